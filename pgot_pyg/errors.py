@@ -1,0 +1,16 @@
+"""The one kind of error that a user can put right."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the cause and the remedy; the command line prints it alone."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f"{module} is not installed. In the checkout, run: pip install '.[{extra}]'") from error

@@ -1,0 +1,19 @@
+"""PyG transforms. Each is a dataclass of plain values, so that its repr and the model file hold every setting."""
+
+from pgot_pyg.registry import Registry
+
+TRANSFORMS = Registry(
+    "transform",
+    __name__,
+    {
+        "Coordinates": "coordinates:Coordinates",
+        "WallFeatures": "wall:WallFeatures",
+        "ShapeFeatures": "shape:ShapeFeatures",
+        "Subsample": "subsample:Subsample",
+        "MeshEdges": "graph:MeshEdges",
+        "NeighborGraph": "graph:NeighborGraph",
+        "Rasterize": "rasterize:Rasterize",
+    },
+)
+
+__getattr__ = TRANSFORMS.export
