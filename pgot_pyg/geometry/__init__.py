@@ -1,0 +1,1 @@
+"""Measures, boundaries, distances, neighbours and forces on simplicial meshes."""

@@ -1,0 +1,32 @@
+"""Random subsets of a case's points."""
+
+from dataclasses import dataclass
+
+import torch
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+from pgot_pyg.data import MeshData
+from pgot_pyg.errors import InputError
+
+
+@dataclass
+class Subsample(BaseTransform):
+    """Keeps at most ``points`` samples, drawn uniformly without replacement from torch's global generator.
+
+    The mesh stays whole, and ``measure`` is scaled up to stand for the samples left out. Edges are dropped, also from
+    a case that is small enough already, so that all cases keep the same keys and can share a batch.
+    """
+
+    points: int
+
+    def __post_init__(self) -> None:
+        if self.points < 1:
+            raise InputError(f"Cannot subsample to {self.points} points. Give a positive number.")
+
+    def forward(self, data: Data) -> Data:
+        case = MeshData.of(data)
+        part = case.take(torch.randperm(case.num_nodes)[: self.points].sort().values)
+        if "measure" in part:
+            part.measure = part.measure * (case.num_nodes / part.num_nodes)
+        return part
