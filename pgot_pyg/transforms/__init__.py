@@ -12,7 +12,9 @@ TRANSFORMS = Registry(
         "Subsample": "subsample:Subsample",
         "MeshEdges": "graph:MeshEdges",
         "NeighborGraph": "graph:NeighborGraph",
+        "GraphLevels": "graph:GraphLevels",
         "Rasterize": "rasterize:Rasterize",
+        "PointGeometry": "rasterize:PointGeometry",
     },
 )
 

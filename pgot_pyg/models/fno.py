@@ -1,0 +1,101 @@
+"""The Fourier neural operator (Li et al. 2020, arXiv:2010.08895)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+from torch.nn import Linear, Module
+from torch.nn.functional import gelu
+
+from pgot_pyg.errors import InputError
+from pgot_pyg.models.grid_model import GridModel, tuned_grid
+from pgot_pyg.nn.memory import Placement
+from pgot_pyg.nn.spectral import SpectralConv
+from pgot_pyg.spec import Problem
+from pgot_pyg.transforms.rasterize import Window
+
+
+class FourierLayer(Module):
+    """``GELU(K z + W z)``, with K a spectral convolution and W pointwise."""
+
+    def __init__(self, channels: int, modes: Sequence[int], padding: float) -> None:
+        super().__init__()
+        self.spectral = SpectralConv(channels, channels, modes, padding)
+        self.pointwise = Linear(channels, channels)
+
+    def forward(self, z: Tensor) -> Tensor:
+        return gelu(self.spectral(z) + self.pointwise(z))
+
+
+class FNO(GridModel):
+    """The Fourier neural operator in 2D or 3D, on gridded data or on any mesh through :class:`Rasterize`.
+
+    Args:
+        in_channels: Columns of ``data.x``; 0 for geometry alone.
+        out_channels: Columns of the output.
+        pos_dim: 2 or 3.
+        hidden_channels: Width of the layers.
+        num_layers: Their number.
+        modes: Frequencies below this are kept, along each axis or along all. 12 in 2D and 5 in 3D by default.
+        padding: Zeros appended before each transform, as a share of the grid's length. 0 for periodic fields.
+        resolution: Nodes of the grid, as for :class:`Rasterize`.
+        window: Corners of the grid, as for :class:`Rasterize`.
+        interpolation: How ``x`` gets onto the grid: ``linear`` or ``nearest``.
+        memory: The layers after which geometry is injected, as for :class:`GeometryMemory`.
+        memory_injection: ``film``, ``add`` or ``concat``.
+        memory_encoder: ``unet`` or ``deeponet``.
+        pos_center: Subtracted from positions.
+        pos_scale: Positions are then divided by it.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int = 2,
+        hidden_channels: int = 32,
+        num_layers: int = 4,
+        modes: int | Sequence[int] | None = None,
+        padding: float = 0.125,
+        resolution: int | Sequence[int] | None = None,
+        window: Window | None = None,
+        interpolation: str = "linear",
+        memory: Placement = "none",
+        memory_injection: str = "film",
+        memory_encoder: str = "unet",
+        pos_center: Sequence[float] | Tensor | float | None = None,
+        pos_scale: Tensor | float | None = None,
+    ) -> None:
+        if pos_dim not in (2, 3):
+            raise InputError(f"FNO works in 2 or 3 dimensions, and these cases have {pos_dim}. Use PGOT.")
+        modes = (12 if pos_dim == 2 else 5) if modes is None else modes
+        per_axis = [modes] * pos_dim if isinstance(modes, int) else list(modes)
+        if len(per_axis) != pos_dim or min(per_axis) < 1 or padding < 0:
+            raise InputError(
+                f"FNO takes one or {pos_dim} positive modes and no negative padding, not {modes} and {padding}."
+            )
+        super().__init__(
+            in_channels,
+            out_channels,
+            pos_dim,
+            lambda: FourierLayer(hidden_channels, per_axis, padding),
+            gelu,
+            hidden_channels=hidden_channels,
+            num_layers=num_layers,
+            modes=per_axis,
+            padding=padding,
+            resolution=resolution,
+            window=window,
+            interpolation=interpolation,
+            memory=memory,
+            memory_injection=memory_injection,
+            memory_encoder=memory_encoder,
+            pos_center=pos_center,
+            pos_scale=pos_scale,
+        )
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        grid = tuned_grid(problem, 4096)
+        most = 8 if len(grid["resolution"]) == 2 else 4
+        return {**grid, "hidden_channels": 24, "modes": [min(most, (size + 1) // 2) for size in grid["resolution"]]}

@@ -1,0 +1,91 @@
+"""What FNO and LNO share: from a mesh to a grid, through layers with geometry memory, and back to the mesh."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Linear, Module, ModuleList
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+
+from pgot_pyg.errors import InputError
+from pgot_pyg.models.memory import Grids, MemoryModel
+from pgot_pyg.nn.grid import sample_grid
+from pgot_pyg.spec import Problem
+from pgot_pyg.transforms.rasterize import Rasterize, window_around
+
+
+class GridModel(MemoryModel):
+    """Lifts the inputs, mask, signed distance and coordinates on a grid, and projects at the case's own points.
+
+    Args:
+        in_channels: Columns of ``data.x``.
+        out_channels: Columns of the output.
+        pos_dim: Columns of ``data.pos``.
+        make_layer: Builds one layer on ``[B, *shape, hidden_channels]``.
+        activation: Between the two matrices of the projection.
+        options: The subclass's arguments, among them the sizes and those of ``Rasterize`` and of the memory.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int,
+        make_layer: Callable[[], Module],
+        activation: Callable[[Tensor], Tensor],
+        **options: Any,
+    ) -> None:
+        super().__init__(in_channels, out_channels, pos_dim, **options)
+        channels, num_layers = options["hidden_channels"], options["num_layers"]
+        if min(channels, num_layers) < 1:
+            raise InputError(f"hidden_channels and num_layers must be 1 or more, not {channels} and {num_layers}.")
+        self.rasterize = Rasterize(options["resolution"], options["window"], options["interpolation"])
+        self.activation = activation
+        self.lift = Linear(in_channels + 2 + pos_dim, channels)
+        self.layers = ModuleList(make_layer() for _ in range(num_layers))
+        self.widen = Linear(channels, 2 * channels)
+        self.head = Linear(2 * channels, out_channels)
+        self.add_memory(channels, num_layers)
+
+    def transforms(self) -> list[BaseTransform]:
+        return [self.rasterize]
+
+    def forward(self, data: Data) -> Tensor:
+        outputs = []
+        for grids in self.grids(data):
+            for z in self._features(grids):  # noqa: B007 - the last is wanted, and the others are let go
+                pass
+            z = self.activation(self.widen(_at_points(z, grids, data)))
+            with torch.autocast(z.device.type, enabled=False):
+                outputs.append(self.head(z.to(self.head.weight.dtype)))
+        return torch.cat(outputs)
+
+    def layer_features(self, data: Data) -> list[Tensor]:
+        groups = [[_at_points(z, grids, data) for z in self._features(grids)] for grids in self.grids(data)]
+        return [torch.cat(parts) for parts in zip(*groups, strict=True)]
+
+    def _features(self, grids: Grids) -> Iterator[Tensor]:
+        if grids.x is None:
+            raise InputError("This case was rasterized without its fields. Use the model's own transforms().")
+        m = self.memory.encode_grid(grids.geometry)
+        yield (z := self.lift(torch.cat([grids.x, grids.geometry], dim=-1)))
+        for index, layer in enumerate(self.layers):
+            yield (z := self.memory.inject(index, layer(z), m))
+
+
+def _at_points(z: Tensor, grids: Grids, data: Data) -> Tensor:
+    return z.flatten(0, -2) if "grid_shape" in data else sample_grid(z, grids.geometry[..., 2:], grids.pos, grids.batch)
+
+
+def tuned_grid(problem: Problem, most_nodes: float) -> dict[str, Any]:
+    """A window round the training meshes, and square cells: about one node per point, and at most ``most_nodes``."""
+    if problem.grid_shape is not None:
+        return {"resolution": list(problem.grid_shape), "window": None}
+    lower, upper = window = window_around(*problem.bounds)
+    lengths: Sequence[float] = [high - low for low, high in zip(lower, upper, strict=True)]
+    nodes = min(max(2 * problem.points, 1024), most_nodes)
+    density = (nodes / math.prod(lengths)) ** (1 / len(lengths))
+    return {"resolution": [max(8, 4 * round(density * length / 4)) for length in lengths], "window": window}

@@ -1,0 +1,84 @@
+"""The Laplace neural operator (Cao et al. 2024, arXiv:2303.10528)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Linear, Module
+
+from pgot_pyg.errors import InputError
+from pgot_pyg.models.grid_model import GridModel, tuned_grid
+from pgot_pyg.nn.laplace import LaplaceConv
+from pgot_pyg.nn.memory import Placement
+from pgot_pyg.spec import Problem
+from pgot_pyg.transforms.rasterize import Window
+
+
+def _instance_norm(z: Tensor) -> Tensor:
+    centred = z - z.mean((1, 2), keepdim=True)
+    return centred * (centred.square().mean((1, 2), keepdim=True) + 1e-5).rsqrt()
+
+
+class LaplaceLayer(Module):
+    """``sin(norm(K norm(z)) + W z)``, with K a Laplace convolution, W pointwise, and norms per case and channel."""
+
+    def __init__(self, channels: int, num_poles: int) -> None:
+        super().__init__()
+        self.laplace = LaplaceConv(channels, num_poles)
+        self.pointwise = Linear(channels, channels)
+
+    def forward(self, z: Tensor) -> Tensor:
+        z = z.to(self.pointwise.weight.dtype)
+        return torch.sin(self.pointwise(z) + _instance_norm(self.laplace(_instance_norm(z))))
+
+
+class LNO(GridModel):
+    """The Laplace neural operator in 2D, on gridded data or on any mesh through :class:`Rasterize`.
+
+    ``num_poles`` counts the poles along each axis. The other arguments are those of :class:`FNO`.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int = 2,
+        hidden_channels: int = 16,
+        num_layers: int = 4,
+        num_poles: int = 4,
+        resolution: int | Sequence[int] | None = None,
+        window: Window | None = None,
+        interpolation: str = "linear",
+        memory: Placement = "none",
+        memory_injection: str = "film",
+        memory_encoder: str = "unet",
+        pos_center: Sequence[float] | Tensor | float | None = None,
+        pos_scale: Tensor | float | None = None,
+    ) -> None:
+        if pos_dim != 2:
+            raise InputError(f"LNO works in 2 dimensions, and these cases have {pos_dim}. Use FNO or PGOT.")
+        if num_poles < 1:
+            raise InputError(f"num_poles must be 1 or more, not {num_poles}.")
+        super().__init__(
+            in_channels,
+            out_channels,
+            pos_dim,
+            lambda: LaplaceLayer(hidden_channels, num_poles),
+            torch.sin,
+            hidden_channels=hidden_channels,
+            num_layers=num_layers,
+            num_poles=num_poles,
+            resolution=resolution,
+            window=window,
+            interpolation=interpolation,
+            memory=memory,
+            memory_injection=memory_injection,
+            memory_encoder=memory_encoder,
+            pos_center=pos_center,
+            pos_scale=pos_scale,
+        )
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        return {**tuned_grid(problem, 4096), "hidden_channels": 16, "num_poles": 2}
