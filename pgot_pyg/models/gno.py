@@ -1,0 +1,104 @@
+"""The graph neural operator (Li et al., 2020): a learned matrix kernel, averaged over each point's neighbours."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import GELU, LayerNorm, Linear, ModuleList, Sequential
+from torch.nn.functional import pad
+from torch.utils.checkpoint import checkpoint
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+from torch_geometric.utils import sort_edge_index, to_dense_batch
+
+from pgot_pyg.models.baseline import Center, GraphModel, affordable_width, edge_features
+from pgot_pyg.spec import Problem
+from pgot_pyg.transforms.graph import NeighborGraph
+
+TILE = 2048
+
+
+class _Block(torch.nn.Module):
+    """``h + W' GELU(W u + mean_j K_ij u_j)`` with ``u = LayerNorm(h)`` and ``K_ij = sum_r basis_ijr A_r``.
+
+    The sum over neighbours is taken before the one over ``r``, so no edge's ``[C, C]`` kernel is ever formed,
+    and the matrices ``A_r`` are applied once per point rather than once per edge.
+    """
+
+    def __init__(self, channels: int, rank: int) -> None:
+        super().__init__()
+        self.norm = LayerNorm(channels)
+        self.local = Linear(channels, channels)
+        self.kernel = Linear(rank * channels, channels, bias=False)
+        self.out = Sequential(GELU(), Linear(channels, channels))
+
+    def forward(self, h: Tensor, sources: Tensor, basis: Tensor) -> Tensor:
+        u = self.norm(h)
+        if len(h) <= TILE:
+            integral = self._integrate(u, sources, basis)
+        else:
+            # Each tile's gradient has the size of all of u, so their number is capped.
+            size = max(TILE, len(h) // 16 + 1) if u.requires_grad else TILE
+            tiles = zip(sources.split(size), basis.split(size), strict=True)
+            integral = torch.cat([checkpoint(self._integrate, u, *tile, use_reentrant=False) for tile in tiles])
+        return h + self.out(self.local(u) + integral)
+
+    def _integrate(self, u: Tensor, sources: Tensor, basis: Tensor) -> Tensor:
+        near = u.index_select(0, sources.flatten()).view(*sources.shape, u.size(1))
+        return self.kernel((basis.mT @ near).flatten(1))
+
+
+class GNO(GraphModel):
+    """Residual kernel integrals. The kernel is a network of each edge's geometry and of the inputs at its two ends.
+
+    The layers share that network's hidden part, and each has its own last matrix.
+
+    Args:
+        kernel_channels: Width of the kernel network.
+        num_neighbors: The most neighbours of a point.
+        radius: How far they may lie, in positions divided by ``pos_scale``. No limit by default.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int = 3,
+        hidden_channels: int = 64,
+        num_layers: int = 6,
+        kernel_channels: int = 16,
+        num_neighbors: int = 16,
+        radius: float | None = None,
+        pos_center: Center = None,
+        pos_scale: Tensor | float | None = None,
+    ) -> None:
+        options = {"kernel_channels": kernel_channels, "num_neighbors": num_neighbors, "radius": radius}
+        frame = {"pos_center": pos_center, "pos_scale": pos_scale}
+        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, num_layers=num_layers, **options, **frame)
+        self.edge = Linear(pos_dim + 2, kernel_channels)
+        self.source = Linear(hidden_channels, kernel_channels, bias=False)
+        self.target = Linear(hidden_channels, kernel_channels, bias=False)
+        self.basis = Sequential(GELU(), Linear(kernel_channels, kernel_channels), GELU())
+        self.blocks = ModuleList(_Block(hidden_channels, kernel_channels + 1) for _ in range(num_layers))
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        return {"hidden_channels": affordable_width(problem, cost=3)}
+
+    def transforms(self) -> list[BaseTransform]:
+        radius = self.arguments["radius"]
+        return [NeighborGraph(self.arguments["num_neighbors"], radius and radius * float(self.frame.scale.max()))]
+
+    def process(self, h: Tensor, pos: Tensor, data: Data) -> Tensor:
+        edges = self.with_graph(data).edge_index
+        if (edges[1].diff() < 0).any():
+            edges = sort_edge_index(edges, num_nodes=len(h), sort_by_row=False)
+        source, target = edges
+        hidden = self.edge(edge_features(pos, edges))
+        hidden = hidden + self.source(h).index_select(0, source) + self.target(h).index_select(0, target)
+        # The column of ones gives the kernel its bias.
+        basis = pad(self.basis(hidden), (0, 1), value=1.0) / torch.bincount(target)[target, None]
+        basis, sources = (to_dense_batch(item, target, batch_size=len(h))[0] for item in (basis, source))
+        for block in self.blocks:
+            h = block(h, sources, basis)
+        return h

@@ -1,0 +1,76 @@
+"""A U-Net on graphs (Gao and Ji, 2019), coarsened by position."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Linear, ModuleList
+from torch_geometric.data import Data
+from torch_geometric.transforms import BaseTransform
+from torch_geometric.utils import scatter
+
+from pgot_pyg.models.baseline import Center, GraphModel, SageBlock, affordable_width
+from pgot_pyg.spec import Problem
+from pgot_pyg.transforms.graph import GraphLevels, MeshEdges
+
+
+class GraphUNet(GraphModel):
+    """``SAGEConv`` layers down and up a hierarchy of graphs, each with a quarter of the points of the one before.
+
+    Points are averaged into their nearest coarser point, and take its features back on the way up. The original's
+    top-k pooling, as in PyG's ``GraphUNet``, can drop whole regions of a mesh, which then learn nothing from afar.
+
+    Args:
+        num_layers: Layers at each level, both on the way down and on the way up.
+        depth: Coarser levels.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int = 3,
+        hidden_channels: int = 128,
+        num_layers: int = 2,
+        depth: int = 4,
+        pos_center: Center = None,
+        pos_scale: Tensor | float | None = None,
+    ) -> None:
+        options = {"num_layers": num_layers, "depth": depth, "pos_center": pos_center, "pos_scale": pos_scale}
+        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, **options)
+        self.down, self.up = (
+            ModuleList(ModuleList(SageBlock(hidden_channels) for _ in range(num_layers)) for _ in range(levels))
+            for levels in (depth + 1, depth)
+        )
+        self.unpool = ModuleList(Linear(hidden_channels, hidden_channels) for _ in range(depth))
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        depth = max(1, round(math.log(max(problem.points, 1) / 8, GraphLevels.stride)))  # Down to about 8 points.
+        return {"hidden_channels": affordable_width(problem, cost=0.8), "depth": depth}
+
+    def transforms(self) -> list[BaseTransform]:
+        return [MeshEdges(), GraphLevels(len(self.up))]
+
+    def has_graph(self, data: Data) -> bool:
+        return super().has_graph(data) and f"parent_index_{len(self.up) - 1}" in data
+
+    def process(self, h: Tensor, pos: Tensor, data: Data) -> Tensor:
+        data = self.with_graph(data)
+        return self._level(0, h, data.edge_index, data)
+
+    def _level(self, level: int, h: Tensor, edges: Tensor, data: Data) -> Tensor:
+        h = _through(self.down[level], h, edges)
+        if level == len(self.up):
+            return h
+        rows, parents = data[f"parent_index_{level}"].unique(return_inverse=True)
+        pooled = scatter(h, parents, dim_size=len(rows), reduce="mean")
+        coarse = self._level(level + 1, pooled, torch.searchsorted(rows, data[f"coarse_index_{level}"]), data)
+        return _through(self.up[level], h + self.unpool[level](coarse).index_select(0, parents), edges)
+
+
+def _through(blocks: Any, h: Tensor, edges: Tensor) -> Tensor:
+    for block in blocks:
+        h = block(h, edges)
+    return h
