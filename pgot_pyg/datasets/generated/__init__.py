@@ -1,0 +1,1 @@
+"""Problems that are solved on the spot, so that they need no download."""
