@@ -1,0 +1,163 @@
+"""What all slice models share: lifting, blocks and head, run chunk by chunk."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.nn import Linear, ModuleList
+from torch.nn.functional import gelu
+from torch.utils.checkpoint import checkpoint
+from torch_geometric.data import Data
+
+from pgot_pyg.errors import InputError
+from pgot_pyg.models.memory import MemoryModel
+from pgot_pyg.nn.encoding import ReferenceEncoding, sines
+from pgot_pyg.nn.pointwise import PointMLP, affine, exact_affine, normalize, reset_children
+from pgot_pyg.nn.slice_layer import SliceLayer, tile_call
+from pgot_pyg.nn.tiles import Chunk, Tiles
+
+
+class SliceModel(MemoryModel):
+    """Base of PGOT, Transolver, Transolver++ and FLARE.
+
+    Without gradients, a mesh of any size is predicted exactly while holding little more than its ``[N, C]``
+    features. All four take these options:
+
+    Args:
+        hidden_channels: The width of the features.
+        num_layers: Blocks.
+        reference: Add the distances to a grid of 64 reference points to the inputs.
+        octaves: Add sines and cosines of the position, at this many frequencies.
+        weighted: Weight slice sums by ``data.measure``, so that they depend less on how the mesh is graded.
+        recompute: Keep only each layer's input for the backward pass, and compute the rest again.
+        memory: The layers after which geometry memory is injected.
+        memory_injection: ``film``, ``add`` or ``concat``.
+        memory_encoder: ``unet`` or ``deeponet``.
+        pos_center: Subtracted from positions, in float64.
+        pos_scale: Positions are then divided by it.
+
+    Attributes:
+        process_group: Set it to split meshes over processes. Each passes its own share of the points of the same
+            meshes, and gets their outputs.
+    """
+
+    process_group: dist.ProcessGroup | None = None
+
+    def __init__(
+        self,
+        block: Callable[..., SliceLayer],
+        block_options: dict[str, Any],
+        /,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int,
+        hidden_channels: int,
+        num_layers: int,
+        *,
+        reference: bool = False,
+        octaves: int = 0,
+        weighted: bool = False,
+        recompute: bool = False,
+        memory: str = "none",
+        memory_injection: str = "film",
+        memory_encoder: str = "unet",
+        pos_center: Sequence[float] | Tensor | float | None = None,
+        pos_scale: Tensor | float | None = None,
+    ) -> None:
+        super().__init__(
+            in_channels,
+            out_channels,
+            pos_dim,
+            pos_center,
+            pos_scale,
+            hidden_channels=hidden_channels,
+            num_layers=num_layers,
+            reference=reference,
+            octaves=octaves,
+            weighted=weighted,
+            recompute=recompute,
+            memory=memory,
+            memory_injection=memory_injection,
+            memory_encoder=memory_encoder,
+            **block_options,
+        )
+        if num_layers < 1:
+            raise InputError(f"num_layers is {num_layers}. Give at least 1.")
+        self.channels = hidden_channels
+        self.octaves = octaves
+        self.weighted = weighted
+        self.recompute = recompute
+        self.compiled = False
+        self.reference = ReferenceEncoding(pos_dim) if reference else None
+        encoded = pos_dim * (1 + 2 * octaves) + (self.reference.out_channels if self.reference else 0)
+        self.layers = ModuleList(block(hidden_channels, pos_dim=pos_dim, **block_options) for _ in range(num_layers))
+        self.lifting = PointMLP(in_channels + encoded, 2 * hidden_channels, hidden_channels)
+        self.head = Linear(hidden_channels, out_channels)
+        self.add_memory(hidden_channels, num_layers)
+
+    @property
+    def blocks(self) -> list[SliceLayer]:
+        return list(self.layers)  # type: ignore[arg-type]
+
+    def reset_parameters(self) -> None:
+        reset_children(self)
+        self.add_memory(self.channels, len(self.layers))
+        self.memory.to(self.head.weight)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Compile the tile functions, once for all mesh sizes. Needs a C++ compiler on a CPU."""
+        self.compiled = True
+        for block in self.blocks:
+            block.compile()
+
+    def forward(self, data: Data) -> Tensor:
+        """``[N, out_channels]`` for a ``Data`` or ``Batch`` with ``pos`` and ``x``."""
+        *_, (tiles, parts) = self._stages(data)
+        return tiles.join([self._on_chunk("project", tiles, part) for part in parts])
+
+    def layer_features(self, data: Data) -> list[Tensor]:
+        return [tiles.join(parts) for tiles, parts in self._stages(data)]
+
+    def slice_maps(self, data: Data) -> list[dict[str, Tensor]]:
+        """For each layer, the ``slices`` ``[N, H, M]`` and, where there is one, the ``gate`` ``[N, C]``."""
+        maps: list[dict[str, Tensor]] = [{} for _ in self.layers]
+        list(self._stages(data, maps))
+        return maps
+
+    def lift(self, x: Tensor, chunk: Chunk) -> Tensor:
+        inputs = [x, chunk.pos]
+        if self.octaves:
+            inputs.append(sines(chunk.pos, self.octaves))
+        if self.reference is not None:
+            inputs.append(self.reference(chunk.pos))
+        return affine(self.lifting.second, gelu(exact_affine(self.lifting.first, torch.cat(inputs)))).to(x.dtype)
+
+    def project(self, x: Tensor) -> Tensor:
+        return exact_affine(self.head, normalize(x))
+
+    def _on_chunk(self, method: str, tiles: Tiles, *args: Any) -> Tensor:
+        compiled = self.compiled and not tiles.whole
+        if self.recompute and torch.is_grad_enabled():
+            return checkpoint(tile_call, self, method, *args, compiled=compiled, use_reentrant=False)
+        return tile_call(self, method, *args, compiled=compiled)
+
+    def _stages(self, data: Data, maps: list[dict[str, Tensor]] | None = None) -> Iterator[tuple[Tiles, list[Tensor]]]:
+        """The chunks' features after the lifting and after each layer: one list, which is overwritten."""
+        x, pos, batch = self.unpack(data)
+        measure = getattr(data, "measure", None) if self.weighted else None
+        tiles = Tiles(pos, batch, self.channels, measure, self.process_group)
+        if self.memory.layers and self.process_group is not None:
+            raise InputError("Geometry memory needs the whole mesh in one process. Use memory='none' to split it.")
+        memory = tiles.cut(self.recall(data)) if self.memory.layers else []
+        parts = tiles.cut(x)
+        for index, chunk in enumerate(tiles.chunks):
+            parts[index] = self._on_chunk("lift", tiles, parts[index], chunk)
+        yield tiles, parts
+        for layer, block in enumerate(self.blocks):
+            block.sweep(parts, tiles, self.recompute, None if maps is None else maps[layer])
+            if layer in self.memory.layers:
+                for index, recalled in enumerate(memory):
+                    parts[index] = self.memory.inject(layer, parts[index].t(), recalled.t()).t().contiguous()
+            yield tiles, parts
