@@ -1,6 +1,7 @@
 """What FNO and LNO share: from a mesh to a grid, through layers with geometry memory, and back to the mesh."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -56,18 +57,18 @@ class GridModel(MemoryModel):
     def forward(self, data: Data) -> Tensor:
         outputs = []
         for grids in self.grids(data):
-            for z in self._features(grids):  # noqa: B007 - the last is wanted, and the others are let go
-                pass
+            z = deque(self.grid_features(grids), maxlen=1).pop()
             z = self.activation(self.widen(_at_points(z, grids, data)))
             with torch.autocast(z.device.type, enabled=False):
                 outputs.append(self.head(z.to(self.head.weight.dtype)))
         return torch.cat(outputs)
 
     def layer_features(self, data: Data) -> list[Tensor]:
-        groups = [[_at_points(z, grids, data) for z in self._features(grids)] for grids in self.grids(data)]
+        groups = [[_at_points(z, grids, data) for z in self.grid_features(grids)] for grids in self.grids(data)]
         return [torch.cat(parts) for parts in zip(*groups, strict=True)]
 
-    def _features(self, grids: Grids) -> Iterator[Tensor]:
+    def grid_features(self, grids: Grids) -> Iterator[Tensor]:
+        """Hidden features ``[B, *shape, C]`` after the lifting and after each layer."""
         if grids.x is None:
             raise InputError("This case was rasterized without its fields. Use the model's own transforms().")
         m = self.memory.encode_grid(grids.geometry)

@@ -7,6 +7,8 @@ from torch import Tensor, einsum
 from torch.nn import Module, Parameter
 from torch.nn.functional import softplus
 
+from pgot_pyg.nn.spectral import mix_modes
+
 _LEAST_DECAY = 1e-2
 
 
@@ -48,15 +50,8 @@ class LaplaceConv(Module):
         with torch.autocast(z.device.type, enabled=False):
             (mu, nu), beta = self.poles(), torch.view_as_complex(self.residue)
             (gain_x, wave_x), (gain_y, wave_y) = _responses(mu, z.size(1)), _responses(nu, z.size(2))
-            spectrum = torch.fft.fft2(z.to(self.residue.dtype).movedim(-1, 0), norm="forward")
-
-            transfer = einsum("ioqk,ioql->iokl", einsum("iopq,iopk->ioqk", beta, gain_x), gain_y)
-            steady = torch.fft.ifft2(einsum("ibkl,iokl->bokl", spectrum, transfer), norm="forward")
-
-            along_y = einsum("ibkl,ioql->iobqk", spectrum, gain_y)
-            gamma = einsum("iopq,iobqp->bopq", beta, einsum("iobqk,iopk->iobqp", along_y, gain_x))
-            transient = einsum("bjqox,joqy->boxy", einsum("bjpq,jopx->bjqox", gamma, wave_x), wave_y)
-            return (steady.real + transient.real).movedim(1, -1)
+            z = z.to(self.residue.dtype)
+            return _steady(z, beta, gain_x, gain_y) + _transient(_gamma(z, beta, gain_x, gain_y), wave_x, wave_y)
 
     def extra_repr(self) -> str:
         return f"{self.decay.size(1)}, num_poles={self.decay.size(3)}"
@@ -70,3 +65,32 @@ def _responses(poles: Tensor, size: int) -> tuple[Tensor, Tensor]:
     squared, envelope, phase = real.square() + detuning.square(), (real * x).exp(), imag * x
     gain = torch.complex(-real / squared, -detuning / squared)
     return gain, torch.complex(envelope * phase.cos(), envelope * phase.sin())
+
+
+# The large products below are real; the index c runs over the real and the imaginary part.
+
+
+def _steady(z: Tensor, beta: Tensor, gain_x: Tensor, gain_y: Tensor) -> Tensor:
+    """A real part needs only half the spectrum, once the transfer function is averaged with its mirror image."""
+    spectrum = torch.fft.rfft2(z, dim=(1, 2))
+    along_x, along_y = (
+        torch.cat([gain, gain.flip(-1).roll(1, -1).conj()], dim=2)
+        for gain in (einsum("iopq,iopk->ioqk", beta / 2, gain_x), gain_y)
+    )
+    along_y = along_y[..., : spectrum.size(2)]
+    left, right = torch.cat([along_x.real, along_x.imag], dim=2), torch.cat([along_y, 1j * along_y], dim=2)
+    transfer = einsum("ioqk,ioqlc->klico", left, torch.view_as_real(right))
+    mixed = mix_modes(torch.view_as_real(spectrum).flatten(1, 2).mT, transfer.flatten(0, 1))
+    return torch.fft.irfft2(torch.complex(*mixed.unbind(2)).view_as(spectrum), z.shape[1:3], dim=(1, 2))
+
+
+def _gamma(z: Tensor, beta: Tensor, gain_x: Tensor, gain_y: Tensor) -> Tensor:
+    """``gamma / (X Y)``. The DFT is applied to the gains, so that ``z`` stays real."""
+    over_x, over_y = (torch.fft.fft(gain, norm="forward") for gain in (gain_x, gain_y))
+    partial = einsum("bxyi,ioqyc->iobqxc", z, torch.view_as_real(over_y)).contiguous()
+    return (beta[:, :, None] * einsum("iobqx,iopx->iobpq", torch.view_as_complex(partial), over_x)).sum(0)
+
+
+def _transient(gamma: Tensor, wave_x: Tensor, wave_y: Tensor) -> Tensor:
+    along_x = torch.view_as_real(einsum("jbpq,jopx->jobqx", gamma, wave_x))
+    return einsum("jobqxc,joqyc->bxyo", along_x, torch.view_as_real(wave_y.conj().resolve_conj()))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 from torch.nn import Linear, Module, ModuleDict
+from torch_geometric.nn.inits import reset
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.grid import sample_grid
@@ -34,20 +35,13 @@ def chosen_layers(placement: Placement, num_layers: int) -> tuple[int, ...]:
     return tuple(sorted(set(map(int, parts))))
 
 
-def _zero_linear(in_channels: int, out_channels: int) -> Linear:
-    layer = Linear(in_channels, out_channels)
-    for parameter in layer.parameters():
-        torch.nn.init.zeros_(parameter)
-    return layer
-
-
 class _FiLM(Module):
     """``gamma(m) z + beta(m)``, with gamma stored as its difference from one."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.gamma = _zero_linear(MEMORY_CHANNELS, channels)
-        self.beta = _zero_linear(MEMORY_CHANNELS, channels)
+        self.gamma = Linear(MEMORY_CHANNELS, channels)
+        self.beta = Linear(MEMORY_CHANNELS, channels)
 
     def forward(self, z: Tensor, m: Tensor) -> Tensor:
         return z + z * self.gamma(m) + self.beta(m)
@@ -58,7 +52,7 @@ class _Add(Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.project = _zero_linear(MEMORY_CHANNELS, channels)
+        self.project = Linear(MEMORY_CHANNELS, channels)
 
     def forward(self, z: Tensor, m: Tensor) -> Tensor:
         return z + self.project(m)
@@ -69,7 +63,7 @@ class _Concat(Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.project = _zero_linear(channels + MEMORY_CHANNELS, channels)
+        self.project = Linear(channels + MEMORY_CHANNELS, channels)
 
     def forward(self, z: Tensor, m: Tensor) -> Tensor:
         return z + self.project(torch.cat([z, m], dim=-1))
@@ -110,6 +104,12 @@ class GeometryMemory(Module):
         self.layers = chosen_layers(placement, num_layers)
         self.encoder = _ENCODERS[encoder](pos_dim) if self.layers else None
         self.injections = ModuleDict({str(layer): _INJECTIONS[injection](channels) for layer in self.layers})
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset(self.encoder)
+        for parameter in self.injections.parameters():
+            torch.nn.init.zeros_(parameter)
 
     @property
     def needs_grid(self) -> bool:

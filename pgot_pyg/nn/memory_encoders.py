@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import GELU, Conv2d, Conv3d, Linear, Module, ModuleList, Sequential
 from torch.nn.functional import gelu, interpolate
+from torch_geometric.nn.inits import reset
 from torch_geometric.utils import scatter
 
 from pgot_pyg.errors import InputError
@@ -27,18 +28,24 @@ class UNetEncoder(Module):
         self.down = ModuleList(conv(fine, coarse, 3, stride=2, padding=1) for fine, coarse in widths)
         self.up = ModuleList(conv(coarse, fine, 3, padding=1) for fine, coarse in reversed(widths))
         self.head = conv(MEMORY_CHANNELS, MEMORY_CHANNELS, 3, padding=1)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
         for layer in (self.stem, *self.down, *self.up, self.head):
+            reset(layer)
             # Without normalisation layers, the default initialisation would shrink the signal at every level.
-            torch.nn.init.kaiming_normal_(layer.weight)
+            torch.nn.init.kaiming_normal_(layer.get_parameter("weight"))
 
     def forward(self, geometry: Tensor) -> Tensor:
-        levels = [gelu(self.stem(geometry.movedim(-1, 1).contiguous(memory_format=self.layout)))]
-        for down in self.down:
-            levels.append(gelu(down(levels[-1])))
-        z = levels.pop()
-        for up, skip in zip(self.up, reversed(levels), strict=True):
-            z = skip + interpolate(gelu(up(z)), size=skip.shape[2:])
-        return self.head(z).movedim(1, -1)
+        # On small 3D levels, the CPU's bfloat16 convolutions can give NaN weight gradients.
+        with torch.autocast(geometry.device.type, enabled=False):
+            levels = [gelu(self.stem(geometry.movedim(-1, 1).contiguous(memory_format=self.layout)))]
+            for down in self.down:
+                levels.append(gelu(down(levels[-1])))
+            z = levels.pop()
+            for up, skip in zip(self.up, reversed(levels), strict=True):
+                z = skip + interpolate(gelu(up(z)), size=skip.shape[2:])
+            return self.head(z).movedim(1, -1)
 
 
 class DeepONetEncoder(Module):

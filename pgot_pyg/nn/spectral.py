@@ -43,12 +43,7 @@ class SpectralConv(Module):
         for axis, matrix in enumerate(analysis):
             z = _apply(matrix, z.reshape(done, matrix.size(1), -1))
             done *= self.weight.size(axis)
-
-        spectrum = z.reshape(cases, -1, 2, channels).transpose(0, 1).flatten(1, 2)
-        products = (spectrum @ self.weight.flatten(0, -4).flatten(2)).unflatten(1, (cases, 2)).unflatten(3, (2, -1))
-        (rr, ri), (ir, ii) = (part.unbind(2) for part in products.transpose(0, 1).unbind(2))
-        z = torch.stack([rr - ii, ri + ir], dim=2)
-
+        z = mix_modes(z.reshape(cases, -1, 2, channels), self.weight.flatten(0, -4))
         for axis, matrix in reversed(list(enumerate(synthesis))):
             done //= self.weight.size(axis)
             z = _apply(matrix, z.reshape(done, matrix.size(1), -1))
@@ -71,6 +66,14 @@ class SpectralConv(Module):
 
     def extra_repr(self) -> str:
         return f"{self.weight.size(-3)}, {self.weight.size(-1)}, modes={self.modes}, padding={self.padding}"
+
+
+def mix_modes(spectrum: Tensor, matrices: Tensor) -> Tensor:
+    """One complex matrix per mode, in real numbers: ``[B, K, 2, I]`` and ``[K, I, 2, O]`` give ``[B, K, 2, O]``."""
+    products = spectrum.transpose(0, 1).flatten(1, 2).contiguous() @ matrices.flatten(2).contiguous()
+    products = products.unflatten(1, (-1, 2)).unflatten(3, (2, -1)).transpose(0, 1)
+    (rr, ri), (ir, ii) = (part.unbind(2) for part in products.unbind(2))
+    return torch.stack([rr - ii, ri + ir], dim=2)
 
 
 def _apply(matrix: Tensor, z: Tensor) -> Tensor:

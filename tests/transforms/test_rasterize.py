@@ -27,7 +27,7 @@ def test_mask_and_signed_distance_of_an_annulus():
     assert torch.equal(mask[exact.abs() > 1e-4], exact[exact.abs() > 1e-4] < 0)
 
 
-def test_signed_distance_of_a_cube_with_a_void():
+def test_mask_of_a_cube_with_a_void():
     case = box(4, 3)
     case.cells = case.cells[(case.pos[case.cells].mean(1) - 0.5).abs().amax(1) > 1 / 6]
     corners = case.pos[case.cells]
