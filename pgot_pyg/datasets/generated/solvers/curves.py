@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import BSpline
 
 Curve = Callable[[np.ndarray], np.ndarray]
 UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
@@ -48,6 +49,12 @@ class Blob:
         waves = self.amplitudes * np.cos(angle * (2 + np.arange(len(self.amplitudes))) + self.phases)
         radius = self.radius * (1 + waves.sum(-1, keepdims=True))
         return self.centre + radius * np.concatenate([np.cos(angle), np.sin(angle)], axis=-1)
+
+
+def spline(controls: np.ndarray) -> Curve:
+    """The closed cubic B-spline of control points ``[n, 2]``."""
+    count = len(controls)
+    return BSpline(np.arange(-3, count + 4) / count, np.concatenate([controls, controls[:3]]), 3)
 
 
 def place(rng: np.random.Generator, curve: Curve, margin: float) -> tuple[float, float]:

@@ -22,7 +22,7 @@ def mesh_plate(void: Curve, resolution: float = 1.0, grading: float = 3.0, seed:
 
     Args:
         void: Any closed curve within the unit square.
-        resolution: Divides all edge lengths. 1 gives about 450 nodes.
+        resolution: Divides all edge lengths. 1 gives about 500 nodes.
         grading: How many times shorter edges are on the void than far from it.
         seed: Decides the connectivity.
     """
@@ -48,11 +48,7 @@ def solve_plate(mesh: Triangulation, refinements: int = 0) -> Solution:
     return Solution(mesh.points, mesh.triangles, {"stress": stress[: len(mesh.points)]})
 
 
-def random_mesh(rng: np.random.Generator) -> Triangulation:
-    """A random void on a mesh of random fineness."""
-    return mesh_plate(draw_void(rng), rng.uniform(0.85, 1.15), seed=int(rng.integers(2**32)))
-
-
-def random_plate(rng: np.random.Generator) -> Solution:
-    """One case of the dataset."""
-    return solve_plate(random_mesh(rng))
+def random_plate(rng: np.random.Generator, refinements: int = 0) -> Solution:
+    """One case of the dataset: a random void on a mesh of random fineness."""
+    mesh = mesh_plate(draw_void(rng), rng.uniform(0.85, 1.15), seed=int(rng.integers(2**32)))
+    return solve_plate(mesh, refinements)
