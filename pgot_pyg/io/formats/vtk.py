@@ -1,0 +1,144 @@
+"""The VTK family, and what all of VTK's readers need: their logged errors raised, and their blocks named."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvista as pv
+from vtkmodules import vtkIOXML
+from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
+from vtkmodules.vtkFiltersCore import vtkAppendFilter
+from vtkmodules.vtkIOHDF import vtkHDFReader
+from vtkmodules.vtkIOLegacy import vtkDataSetReader
+
+from pgot_pyg.io.layout import pvd_entries
+from pgot_pyg.io.mesh import Mesh, assemble, check_cells, make_grid
+
+_UNNAMED = re.compile(r"Internal|Block-\d+|")
+
+
+@contextmanager
+def raising(warnings: bool = False) -> Iterator[None]:
+    """Raise the first error that VTK logs in this block, or with ``warnings`` its first message of either kind."""
+    previous, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
+    vtkOutputWindow.SetInstance(window)
+    try:
+        with pv.vtk_verbosity("off"):
+            yield
+    finally:
+        vtkOutputWindow.SetInstance(previous)
+    kinds = "ERROR|Warning" if warnings else "ERROR"
+    if logged := re.search(rf"(?:{kinds}): In .*\n(?:vtk\w+ \(\w+\): *)?(.*)", str(window.GetOutput())):
+        raise ValueError(logged[1])
+
+
+def steps_of(reader: Any) -> list[float]:
+    """The time steps that a VTK reader offers."""
+    with raising():
+        reader.UpdateInformation()
+    return list(reader.GetOutputInformation(0).Get(vtkStreamingDemandDrivenPipeline.TIME_STEPS()) or ())
+
+
+def run(reader: Any, time: float | None = None, warnings: bool = False) -> Any:
+    """What a VTK reader gives at ``time``, or at its last step."""
+    steps = steps_of(reader)
+    with raising(warnings):
+        if steps:
+            reader.UpdateTimeStep(steps[-1] if time is None else time)
+        else:
+            reader.Update()
+    if reader.GetErrorCode() or reader.GetOutputDataObject(0) is None:
+        raise ValueError("the reader stopped early")
+    return reader.GetOutputDataObject(0)
+
+
+def blocks(data: Any, name: str = "") -> Iterator[tuple[str, pv.UnstructuredGrid]]:
+    """Each block of a nested dataset as an unstructured grid, under the nearest name that says something."""
+    if data is None:
+        return
+    if data.IsA("vtkMultiBlockDataSet") or data.IsA("vtkPartitionedDataSetCollection"):
+        nested = data.IsA("vtkMultiBlockDataSet")
+        for index in range(data.GetNumberOfBlocks() if nested else data.GetNumberOfPartitionedDataSets()):
+            own = data.GetMetaData(index).Get(data.NAME()) or ""
+            child = data.GetBlock(index) if nested else data.GetPartitionedDataSet(index)
+            yield from blocks(child, name if _UNNAMED.fullmatch(own) else own)
+    elif data.IsA("vtkPartitionedDataSet"):
+        for index in range(data.GetNumberOfPartitions()):
+            yield from blocks(data.GetPartition(index), name)
+    elif data.GetNumberOfPoints():
+        yield name, _unstructured(data)
+
+
+def _unstructured(data: Any) -> pv.UnstructuredGrid:
+    with raising():
+        if data.CheckAttributes():
+            raise ValueError("a field has fewer values than the mesh has points or cells")
+    if not data.IsA("vtkUnstructuredGrid"):
+        append = vtkAppendFilter()
+        append.AddInputData(data)
+        if not data.IsA("vtkPointSet"):
+            append.SetOutputPointsPrecision(append.DOUBLE_PRECISION)
+        append.Update()
+        data = append.GetOutput()
+    grid = pv.wrap(data, validate=False)
+    check_cells(grid)
+    if grid.n_cells == 0:
+        cloud = make_grid(grid.points)
+        cloud.GetPointData().ShallowCopy(grid.GetPointData())
+        return cloud
+    if grid.GetCellGhostArray() is not None:
+        grid.RemoveGhostCells()
+    return grid
+
+
+def opened(kind: type, path: Path) -> Any:
+    reader = kind()
+    reader.SetFileName(str(path))
+    return reader
+
+
+_XML_READERS = {
+    "vtu": "UnstructuredGrid",
+    "vtp": "PolyData",
+    "vts": "StructuredGrid",
+    "vtr": "RectilinearGrid",
+    "vti": "ImageData",
+    "vtm": "MultiBlockData",
+    "vtmb": "MultiBlockData",
+}
+
+
+def _parts(path: Path, time: float | None, name: str = "") -> Iterator[tuple[str, pv.UnstructuredGrid]]:
+    suffix = path.suffix.lower()[1:]
+    if suffix == "pvd":
+        entries = pvd_entries(path)
+        time = max(entry.time for entry in entries) if time is None else time
+        for entry in entries:
+            if entry.time == time:
+                yield from _parts(entry.path, None, entry.name)
+    elif suffix == "vtkhdf":
+        yield from blocks(run(opened(vtkHDFReader, path), time), name)
+    else:
+        kind = ("P" if suffix.startswith("p") else "") + _XML_READERS[suffix.removeprefix("p")]
+        yield from blocks(run(opened(getattr(vtkIOXML, f"vtkXML{kind}Reader"), path), warnings=True), name)
+
+
+def read_vtk(path: Path, time: float | None) -> Mesh:
+    return assemble(path, _parts(path, time))
+
+
+def vtk_times(path: Path) -> list[float]:
+    if path.suffix.lower() == ".pvd":
+        return np.unique([entry.time for entry in pvd_entries(path)]).tolist()
+    return steps_of(opened(vtkHDFReader, path))
+
+
+def read_legacy(path: Path, time: float | None) -> Mesh:
+    reader = opened(vtkDataSetReader, path)
+    for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields"):
+        getattr(reader, f"ReadAll{kind}On")()
+    return assemble(path, blocks(run(reader, warnings=True)))
