@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.sparse import eye_array, kron
 from skfem import Basis, BilinearForm, ElementTriP3
 
@@ -33,6 +34,7 @@ RANGES = {
     "eye_radius": (0.08, 0.11),
 }
 _EYE = 1
+_SIZE = 0.09
 _MOUNT_LENGTH, _MOUNT_STIFFNESS = 0.45, 5.0
 _BEND_POSITION, _BEND_WIDTH = 0.42, 0.18
 
@@ -93,8 +95,8 @@ class BracketShape:
     def bend(self, blank: np.ndarray, layers: int) -> np.ndarray:
         """Where points ``[V, 2]`` of the blank end up, on even layers from face to face: ``[V, layers, 3]``."""
         along, across = blank.T[..., None]
-        shares, weights = gauss(32)
-        centre = along * (self._direction(along * shares) @ weights)[:, None]
+        knots = np.linspace(0, self.length, 512)
+        centre = CubicSpline(knots, self._direction(knots)).antiderivative()(along)
         height = self.thickness * (1 - self.taper * along / self.length) * np.linspace(-0.5, 0.5, layers)
         side_view = centre + 1j * height * self._direction(along)
         return np.stack(np.broadcast_arrays(side_view.real, across, side_view.imag), axis=-1)
@@ -132,9 +134,8 @@ def mesh_bracket(shape: BracketShape, resolution: float = 1.0, grading: float = 
         grading: How many times shorter edges are on the holes than far from them.
         seed: Decides the connectivity.
     """
-    size, holes = 0.09 / resolution, shape.holes()
-    loops = [[shape.outline], *([hole] for hole in holes)]
-    blank = triangulate(loops, [size] + [size / grading] * len(holes), size, 0.4 / resolution, 0.42 / resolution, seed)
+    loops = [[shape.outline], *([hole] for hole in shape.holes())]
+    blank = triangulate(loops, [_SIZE, _SIZE / grading, _SIZE / grading], _SIZE, 0.4, 0.42, resolution, seed)
     return BracketMesh(shape, blank, 1 + max(1, round(3 * resolution)))
 
 

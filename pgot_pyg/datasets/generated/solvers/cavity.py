@@ -28,9 +28,8 @@ def draw_obstacle(rng: np.random.Generator, family: str) -> Curve:
 
 def mesh_cavity(obstacle: Curve, resolution: float = 1.0, seed: int = 0) -> Triangulation:
     """A mesh of the fluid. A ``resolution`` of 1 gives about 1,300 nodes."""
-    size = 0.04 / resolution
     loops = [polygon(UNIT_SQUARE), [obstacle]]
-    return triangulate(loops, [0.55 * size, 0.45 * size], size, 0.18 / resolution, 0.4 / resolution, seed)
+    return triangulate(loops, [0.022, 0.018], coarsest=0.04, growth=0.18, turn=0.4, resolution=resolution, seed=seed)
 
 
 def _lid_speed(points: np.ndarray) -> np.ndarray:

@@ -26,8 +26,8 @@ CORNERS = {
 def mesh_polygon(corners: np.ndarray, resolution: float = 1.0, seed: int = 0) -> Triangulation:
     """An even mesh of a polygon. A ``resolution`` of 1 gives about 1,200 nodes, whatever its size and shape."""
     x, y = corners.T
-    size = np.sqrt(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2) / (29 * resolution)
-    return triangulate([polygon(corners)], [size], size, growth=1.0, turn=1.0, seed=seed)
+    size = np.sqrt(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2) / 29
+    return triangulate([polygon(corners)], [size], size, growth=1.0, turn=1.0, resolution=resolution, seed=seed)
 
 
 def solve_darcy(mesh: Triangulation, permeability: Function, source: Function, refinements: int = 0) -> Solution:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from matplotlib.path import Path
@@ -98,6 +99,7 @@ def triangulate(
     coarsest: float,
     growth: float,
     turn: float,
+    resolution: float,
     seed: int,
 ) -> Triangulation:
     """Meshes the inside of the first loop, less the others.
@@ -108,10 +110,14 @@ def triangulate(
         coarsest: The edge length far from all loops.
         growth: How much longer edges get per unit of distance.
         turn: The largest angle, in radians, through which a curve turns along one edge.
+        resolution: Divides all of these.
         seed: Decides the connectivity.
     """
+    if not 0 < resolution < np.inf:
+        raise InputError(f"Cannot mesh at a resolution of {resolution}. Give a positive number, such as 1.")
+    coarsest, growth, turn = coarsest / resolution, growth / resolution, turn / resolution
     curves = [curve for loop in loops for curve in loop]
-    limits = [spacing for loop, spacing in zip(loops, spacings, strict=True) for _ in loop]
+    limits = [spacing / resolution for loop, spacing in zip(loops, spacings, strict=True) for _ in loop]
     knots = [_divide(curve, limit, growth, turn) for curve, limit in zip(curves, limits, strict=True)]
     piece = np.repeat(np.arange(len(curves)), [len(along) - 1 for along in knots])
     spans = np.concatenate([np.column_stack([along[:-1], along[1:]]) for along in knots])
@@ -146,6 +152,11 @@ class _Region:
     ) -> None:
         self.wall, self.coarsest, self.growth = wall, coarsest, growth
         self.paths = [Path(wall[ring]) for ring in rings]
+        outer, *holes = self.paths
+        if not all(outer.contains_points(hole.vertices).all() for hole in holes) or any(
+            first.intersects_path(second) for first, second in combinations(holes, 2)
+        ):
+            raise InputError("The holes of this shape cross its edge or each other. Move them, or make them smaller.")
         self.middles = KDTree(wall[segments].mean(1))
         self.lengths = np.linalg.norm(wall[segments[:, 1]] - wall[segments[:, 0]], axis=1)
         # Far corners keep straight sides off the convex hull, where rounding would make slivers of them.

@@ -10,6 +10,7 @@ from pgot_pyg.datasets.generated.solvers.meshing import Triangulation, triangula
 from pgot_pyg.datasets.generated.solvers.solution import Solution, factorize
 
 _BOTTOM, _TOP = 0, 2
+_SIZE = 0.064
 
 
 def draw_void(rng: np.random.Generator) -> Blob:
@@ -26,9 +27,7 @@ def mesh_plate(void: Curve, resolution: float = 1.0, grading: float = 3.0, seed:
         grading: How many times shorter edges are on the void than far from it.
         seed: Decides the connectivity.
     """
-    size = 0.064 / resolution
-    loops = [polygon(UNIT_SQUARE), [void]]
-    return triangulate(loops, [size, size / grading], size, 0.25 / resolution, 0.25 / resolution, seed)
+    return triangulate([polygon(UNIT_SQUARE), [void]], [_SIZE, _SIZE / grading], _SIZE, 0.25, 0.25, resolution, seed)
 
 
 def solve_plate(mesh: Triangulation, refinements: int = 0) -> Solution:
