@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
 from pgot_pyg.data import MeshData
@@ -11,6 +10,7 @@ from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.boundary import boundary_facets
 from pgot_pyg.geometry.distance import nearest_wall
 from pgot_pyg.geometry.grid import Grid, barycentric, containing_cells, mask_distance
+from pgot_pyg.geometry.neighbors import nearest_points
 
 DOMAIN = "domain"
 
@@ -58,17 +58,10 @@ def mesh_domain(case: MeshData, grid: Grid) -> Domain:
     if corners == dim:
         distance = nearest_wall(nodes, vertices, case.cells)[0] - thickness
     else:
-        closest = vertices[nearest_points(vertices, nodes, 1)[:, 0]]
-        neighbor = vertices[nearest_points(vertices, closest, dim + 1)[:, -1]]
+        closest = vertices[nearest_points(vertices, nodes, 1)[0][:, 0]]
+        neighbor = vertices[nearest_points(vertices, closest, dim + 1)[0][:, -1]]
         distance = (nodes - closest).norm(dim=1) - (neighbor - closest).norm(dim=1).maximum(thickness)
     return Domain(distance <= 0, distance)
-
-
-def nearest_points(points: Tensor, queries: Tensor, count: int) -> Tensor:
-    """Rows ``[n, count]`` of the points nearest to each query, or of all points if there are fewer."""
-    tree = KDTree(points.detach().cpu().numpy(), balanced_tree=False, leafsize=32)
-    _, rows = tree.query(queries.detach().cpu().numpy(), range(1, min(count, len(points)) + 1))
-    return torch.from_numpy(rows).to(points.device)
 
 
 def interpolate(case: MeshData, values: Tensor, nodes: Tensor, cell: Tensor | None) -> Tensor:
@@ -79,7 +72,7 @@ def interpolate(case: MeshData, values: Tensor, nodes: Tensor, cell: Tensor | No
     """
     pos = case.pos
     if cell is None or "nodes" in case:
-        rows = nearest_points(pos, nodes, 2 ** pos.size(1))
+        rows, _ = nearest_points(pos, nodes, 2 ** pos.size(1))
         squares = (pos[rows] - nodes[:, None]).square().sum(-1)
         squares = squares + 1e-12 * squares.mean().detach() + torch.finfo(squares.dtype).tiny
         return _blend(values[rows], (-squares.log()).softmax(1))
@@ -87,7 +80,7 @@ def interpolate(case: MeshData, values: Tensor, nodes: Tensor, cell: Tensor | No
     rows = case.cells[cell[inside]]
     result = values.new_empty(len(nodes), values.size(1))
     result[inside] = _blend(values[rows], barycentric(pos[rows], nodes[inside]))
-    result[~inside] = values[nearest_points(pos, nodes[~inside], 1)[:, 0]]
+    result[~inside] = values[nearest_points(pos, nodes[~inside], 1)[0][:, 0]]
     return result
 
 

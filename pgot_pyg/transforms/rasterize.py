@@ -14,7 +14,8 @@ from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.boundary import wall_facets
 from pgot_pyg.geometry.distance import nearest_wall
 from pgot_pyg.geometry.grid import Grid
-from pgot_pyg.geometry.grid_domain import gridded_domain, interpolate, mesh_domain, nearest_points, own_grid
+from pgot_pyg.geometry.grid_domain import gridded_domain, interpolate, mesh_domain, own_grid
+from pgot_pyg.geometry.neighbors import nearest_points
 
 Window = Sequence[Sequence[float]]
 
@@ -73,7 +74,7 @@ class Rasterize(BaseTransform):
                 if self.method == "linear":
                     x = interpolate(case, x if x.is_floating_point() else x.to(nodes.dtype), nodes, domain.cell)
                 else:
-                    x = x[nearest_points(case.pos, nodes, 1)[:, 0]]
+                    x = x[nearest_points(case.pos, nodes, 1)[0][:, 0]]
         data.raster_shape = torch.tensor([grid.shape], device=nodes.device)
         data.raster_geometry = torch.cat([domain.mask[:, None], domain.distance[:, None], nodes], dim=1)
         if self.fields:
