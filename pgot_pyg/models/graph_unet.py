@@ -32,7 +32,7 @@ class GraphUNet(GraphModel):
         out_channels: int,
         pos_dim: int = 3,
         hidden_channels: int = 128,
-        num_layers: int = 2,
+        num_layers: int = 1,
         depth: int = 4,
         pos_center: Center = None,
         pos_scale: Tensor | float | None = None,
@@ -48,7 +48,7 @@ class GraphUNet(GraphModel):
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
         depth = max(1, round(math.log(max(problem.points, 1) / 8, GraphLevels.stride)))  # Down to about 8 points.
-        return {"hidden_channels": affordable_width(problem, cost=0.8), "depth": depth}
+        return {"hidden_channels": affordable_width(problem, cost=0.5), "depth": depth}
 
     def transforms(self) -> list[BaseTransform]:
         return [MeshEdges(), GraphLevels(len(self.up))]
