@@ -1,6 +1,6 @@
 """Packed meshes cut into tiles of equal length, and the sums over each mesh's tiles."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -158,12 +158,12 @@ class _SumAcross(torch.autograd.Function):
     """A sum over processes. Every process uses the total, so its gradient is summed as well."""
 
     @staticmethod
-    def forward(ctx, values: Tensor, group: dist.ProcessGroup) -> Tensor:  # type: ignore[no-untyped-def]
+    def forward(ctx: Any, values: Tensor, group: dist.ProcessGroup) -> Tensor:
         ctx.group = group
         total = values.clone(memory_format=torch.contiguous_format)
         dist.all_reduce(total, group=group)
         return total
 
     @staticmethod
-    def backward(ctx, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[no-untyped-def]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return _SumAcross.apply(gradient, ctx.group), None
