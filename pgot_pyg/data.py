@@ -1,6 +1,8 @@
 """The one ``Data`` convention of every reader, transform and model. See docs/data.md."""
 
 import copy
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -141,3 +143,14 @@ class MeshData(Data):
     def load(cls, path: Path) -> "MeshData":
         with safe_open(path, "pt") as file:
             return cls(**{key: file.get_tensor(key) for key in file.keys()}, **(file.metadata() or {}))  # noqa: SIM118
+
+
+def fingerprint(values: Mapping[str, Any]) -> str:
+    """A short name for the tensors among ``values``, which changes with any of their bits."""
+    state = hashlib.sha256()
+    for key, value in sorted(values.items()):
+        if isinstance(value, Tensor) and value.layout == torch.strided:
+            state.update(f"{key}{list(value.shape)}".encode())
+            if value.numel():
+                state.update(value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return state.hexdigest()[:16]

@@ -8,6 +8,11 @@ class InputError(ValueError):
     """Bad input. The message names the file, the cause and the remedy; the command line prints it alone."""
 
 
+def one_line(error: BaseException) -> str:
+    """A library's message, fit to stand inside ours."""
+    return " ".join(str(error).split())[:300].rstrip(".")
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional library, or say how to install it."""
     try:

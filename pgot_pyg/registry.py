@@ -1,6 +1,8 @@
 """Tables from names to classes, which import a class only when it is asked for."""
 
+import inspect
 import re
+from collections.abc import Collection
 from pkgutil import resolve_name
 from typing import Any
 
@@ -43,3 +45,27 @@ class Registry:
             if entry.endswith(f":{class_name}"):
                 return self[name]
         raise AttributeError(f"module {self.package!r} has no attribute {class_name!r}")
+
+
+def check_options(cls: type, options: dict[str, Any], reserved: Collection[str]) -> None:
+    """Refuse keywords that the constructor of ``cls`` does not name, or whose kind is not their default's.
+
+    Args:
+        cls: A model or a dataset. Where it passes keywords on, its bases' constructors count too.
+        options: What the user gave.
+        reserved: The arguments that the caller fills in.
+    """
+    defaults: dict[str, Any] = {}
+    for base in cls.__mro__:
+        if "__init__" in vars(base):
+            _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            named = [item for item in parameters if item.kind not in (item.VAR_KEYWORD, item.VAR_POSITIONAL)]
+            defaults = {item.name: item.default for item in named if item.name not in reserved} | defaults
+            if not any(item.kind == item.VAR_KEYWORD for item in parameters):
+                break
+    for name, value in options.items():
+        if name not in defaults:
+            raise InputError(f"{cls.__name__} has no option {name!r}. Its options: {', '.join(defaults) or 'none'}.")
+        kind = {int: int | float, float: int | float, bool: bool}.get(type(defaults[name]))
+        if kind and value is not None and not isinstance(value, kind):
+            raise InputError(f"{cls.__name__}: {name} cannot be {value!r}. Give a value like {defaults[name]!r}.")

@@ -71,6 +71,28 @@ class Task:
             flat_axis=values.get("flat_axis"),
         )
 
+    def selection(self) -> dict[str, Any]:
+        """The settings of ``TrainConfig`` that pose this task on a folder."""
+        target, inputs = ([item.name for item in group] for group in (self.targets, self.inputs))
+        return {"target": target, "input": inputs, "param": list(self.params), "patch": list(self.patch)}
+
+    def describe(self, part: str) -> str:
+        """One of the attributes, in words."""
+        value = getattr(self, part)
+        if part in ("targets", "inputs"):
+            value = tuple(item.name + (f" ({item.components})" if item.components > 1 else "") for item in value)
+        return (", ".join(value) or "none") if isinstance(value, tuple) else str(value)
+
+    def check_same(self, other: "Task", source: str) -> None:
+        """Refuse a dataset, named by ``source``, that poses another task than this model's."""
+        for part in ("targets", "inputs", "params", "pos_dim", "cell_dim", "flat_axis"):
+            ours, theirs = self.describe(part), other.describe(part)
+            if ours != theirs and None not in (getattr(self, part), getattr(other, part)):
+                raise InputError(
+                    f"{source} does not fit the model: it has {part} {theirs}, where the model has {ours}. "
+                    "Give cases like those that it was trained on."
+                )
+
 
 @dataclass(frozen=True)
 class LossTerm:

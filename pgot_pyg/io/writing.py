@@ -12,11 +12,13 @@ from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.topology import as_array
 from pgot_pyg.io.convert import sample_location
-from pgot_pyg.io.files import replacing
+from pgot_pyg.io.files import head, replacing
 from pgot_pyg.io.formats.vtk import raising
 from pgot_pyg.io.layout import members
 from pgot_pyg.io.mesh import SIMPLICES, Mesh, cell_dimensions, make_grid, skeleton
 from pgot_pyg.spec import Task
+
+_MARK = "pgot_prediction"
 
 
 def write_mesh(mesh: Mesh, fields: Mapping[str, Tensor], task: Task, path: str | Path) -> None:
@@ -40,7 +42,13 @@ def write_mesh(mesh: Mesh, fields: Mapping[str, Tensor], task: Task, path: str |
             grid.cell_data.set_array(spread, name)
         else:
             grid.point_data.set_array(values, name)
+    grid.field_data[_MARK] = [1]
     _save(grid, path)
+
+
+def is_prediction(path: Path) -> bool:
+    """Whether ``write_mesh`` wrote this file, which can then be replaced without losing a solver's result."""
+    return path.is_file() and f'Name="{_MARK}"'.encode() in head(path)
 
 
 def write_case(case: MeshData, fields: Mapping[str, Tensor], path: str | Path) -> None:

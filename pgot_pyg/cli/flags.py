@@ -1,0 +1,70 @@
+"""Flags and output that several commands share."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Collection
+from contextlib import redirect_stdout
+from dataclasses import fields
+from typing import Any
+
+from docstring_parser import parse
+from jsonargparse import ArgumentParser, Namespace
+
+from pgot_pyg.errors import InputError
+from pgot_pyg.spec import TrainConfig
+
+DATASET_FLAGS = ("dataset", "root", "target", "input", "param", "patch", "dataset_options")
+
+
+def add_config_flags(parser: ArgumentParser, names: Collection[str] | None = None) -> None:
+    """One flag for each of these fields of ``TrainConfig`` (all by default), with its docstring as help."""
+    helps = {item.arg_name: item.description for item in parse(TrainConfig.__doc__ or "").params}
+    defaults = TrainConfig()
+    for item in fields(TrainConfig):
+        if names is not None and item.name not in names:
+            continue
+        options: dict[str, Any] = {"type": item.type, "default": getattr(defaults, item.name)}
+        if item.type == list[str] | None:
+            options = {"action": "extend", "nargs": "*", "metavar": "NAME"}
+        elif item.type is bool:
+            options = {"action": "store_true"}
+        elif item.type == bool | None:
+            options |= {"nargs": "?", "const": True}
+        parser.add_argument("--" + item.name.replace("_", "-"), help=helps[item.name], **options)
+
+
+def read_config(args: Namespace) -> TrainConfig:
+    """The settings among the parsed flags."""
+    return TrainConfig(**{item.name: args[item.name] for item in fields(TrainConfig) if item.name in args})
+
+
+def add_set_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="extend", nargs="+", metavar="NAME=VALUE", help="Case parameters, in place of cases.csv's."
+    )
+
+
+def read_set_flag(args: Namespace) -> dict[str, float]:
+    values = {}
+    for text in args["set"] or ():
+        name, _, number = text.rpartition("=")
+        try:
+            values[name] = float(number)
+        except ValueError:
+            name = ""
+        if not name or not math.isfinite(values[name]):
+            raise InputError(f"--set {text} is not of the form NAME=NUMBER. Write it like --set speed=40.")
+    return values
+
+
+def add_json_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print JSON, and nothing else, on standard output.")
+
+
+def show(args: Namespace, work: Callable[[], tuple[dict[str, Any], str]]) -> None:
+    """Print the values or the text that ``work`` returns. Whatever it prints itself goes to standard error."""
+    with redirect_stdout(sys.stderr):
+        values, text = work()
+    strict = json.loads(json.dumps(values), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=1) if args.json else text)

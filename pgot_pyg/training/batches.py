@@ -1,0 +1,139 @@
+"""The encoded training and validation cases, and which of them each step takes."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch_geometric.data import Batch, Data
+from tqdm import tqdm
+
+from pgot_pyg.data import FIELD, PATCH, MeshData
+from pgot_pyg.datasets.base import CaseDataset
+from pgot_pyg.errors import InputError, one_line
+from pgot_pyg.models import MODELS
+from pgot_pyg.spec import Recipe
+from pgot_pyg.surrogate import Surrogate
+from pgot_pyg.training.devices import Devices
+from pgot_pyg.training.losses import Loss
+from pgot_pyg.training.store import CaseStore
+from pgot_pyg.training.survey import Moments
+from pgot_pyg.transforms import TRANSFORMS
+
+_MESH_KEYS = ("nodes", "cells", "owner", "facets", "face", "normal", "params", "name", "group", "split")
+
+
+def reseed(*numbers: int) -> None:
+    """Make torch's random numbers a function of these, so that no generator's state needs saving."""
+    seed = hash(numbers) % 2**63
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+
+
+class Batches:
+    """Serves batches as a function of the seed and the step alone, whatever the number of devices.
+
+    Args:
+        surrogate: Encodes the cases.
+        recipe: Sets the batch size and subsampling.
+        dataset: The cases.
+        splits: Their indices in each split.
+        seed: Of the order and the subsets.
+        devices: Share out each batch.
+        store: Keeps the encoded cases.
+    """
+
+    def __init__(
+        self,
+        surrogate: Surrogate,
+        recipe: Recipe,
+        dataset: CaseDataset,
+        splits: dict[str, list[int]],
+        seed: int,
+        devices: Devices,
+        store: CaseStore,
+    ) -> None:
+        self.surrogate, self.recipe, self.dataset, self.seed = surrogate, recipe, dataset, seed
+        self.devices, self.store = devices, store
+        self.train, self.val = splits["train"], splits["val"]
+        self.steps_per_epoch = math.ceil(len(self.train) / recipe.batch_size)
+        self.points = [record.points for record in dataset.records]
+        self.subsample = TRANSFORMS["Subsample"](recipe.subsample) if recipe.subsample else None
+        self.subsampled: set[int] = set()
+        self.ours = MODELS.name_of(type(surrogate.model)) is not None
+        self._epoch, self._order = -1, self.train
+
+    def featurize(self, quiet: bool) -> Moments:
+        """Compute each case's features, once. Returns the statistics of the training inputs."""
+        inputs, training = Moments(len(self.surrogate.encoding.x_shift)), set(self.train)
+        for index in tqdm(self.train + self.val, "Encoding", unit="case", delay=2, leave=False, disable=quiet):
+            case = self.surrogate.encoding.featurize(self.dataset[index])
+            self.surrogate.encoding.check_width(case)
+            if index in training:
+                inputs.add(case.x)
+            self.points[index] = case.num_nodes
+            self.store[index] = case if self.surrogate.transforms else self._trim(case)
+        return inputs
+
+    def standardize(self, quiet: bool) -> None:
+        """Finish the encoding, except for cases that are subsampled anew in each step."""
+        training, limit = set(self.train), self.recipe.subsample or 0
+        for index in tqdm(self.train + self.val, "Scaling", unit="case", delay=2, leave=False, disable=quiet):
+            case = self.surrogate.encoding.standardize(self.store[index])
+            if self.subsample and case.num_nodes > limit and (index in training or self.recipe.average_subsets):
+                self.subsampled.add(index)
+                self.points[index] = limit
+                self.store[index] = self.surrogate.cast(case)
+            else:
+                self.store[index] = self._trim(self.surrogate.finish(case))
+
+    @torch.no_grad()
+    def rehearse(self, loss: Loss) -> None:
+        """Pass one case through the model and the loss, which finds misfits early and sizes any lazy layers."""
+        batch = self._collate([min(self.train, key=self.points.__getitem__)], 0)
+        self.surrogate.model.eval()
+        try:
+            loss(self.surrogate.forward(batch), batch)
+        except RuntimeError as error:
+            raise InputError(
+                f"{self.surrogate.model_name} fails on a case with x of shape {list(batch.x.shape)} (the inputs, "
+                f"parameters and features) and pos of shape {list(batch.pos.shape)}: {one_line(error)}"
+            ) from error
+
+    def cases_of(self, step: int) -> list[int]:
+        """The training cases of a step, over all devices."""
+        epoch, place = divmod(step, self.steps_per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._order = epoch, np.random.default_rng([self.seed, epoch]).permutation(self.train).tolist()
+        return self._order[place * self.recipe.batch_size : (place + 1) * self.recipe.batch_size]
+
+    def training_batch(self, step: int) -> Batch | None:
+        """This device's part of a step, if it has one."""
+        mine = self.devices.share(self.cases_of(step), self.points)
+        return self._collate(mine, step) if mine else None
+
+    def validation_batches(self) -> Iterator[Batch]:
+        """This device's part of the validation cases, the same each time."""
+        mine = self.devices.share(self.val, self.points)
+        size = 1 if self.subsample else self.recipe.batch_size
+        for start in range(0, len(mine), size):
+            yield self._collate(mine[start : start + size], 0)
+
+    def _collate(self, indices: list[int], step: int) -> Batch:
+        cases = []
+        for index in indices:
+            case = self.store[index]
+            if self.subsample and index in self.subsampled:
+                reseed(self.seed, step, index)
+                case = self._trim(self.surrogate.finish(self.subsample(case)))
+            cases.append(case)
+        batch = Batch.from_data_list(cases)
+        return batch if self.devices.device.type == "cpu" else batch.to(self.devices.device)
+
+    def _trim(self, case: MeshData) -> Data:
+        """Drop what the model does not read. A user's own module may read anything."""
+        for key in list(case.keys()) if self.ours else ():
+            if key in _MESH_KEYS or key.startswith((FIELD, PATCH)):
+                del case[key]
+        return case
