@@ -1,0 +1,54 @@
+"""CPU time to process one made-up case of each large benchmark's real size, from its raw files into the cache.
+
+Run from the checkout: python -m benchmarks.processing
+"""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from pgot_pyg.datasets import AirCraft, AirfRANS, AirfRANSGrid, ShapeNetCar
+from tests.datasets.published import archives
+
+REPEATS = 3
+
+
+def write_car(root: Path) -> None:
+    archives.write_cars(root, folds=((0, 1),), level=23, cells=(26, 26, 44), loose=96)
+
+
+def write_airfoil(root: Path) -> None:
+    archives.write_simulation(root / archives.airfrans_name(0), around=1000, layers=180)
+
+
+def write_aircraft(root: Path) -> None:
+    path = archives.at(root, "1/Mach02.00_Alpha00.00_Beta00.00/Components.i.dat")
+    archives.write_flight(path, shape=1, mach=2, resolution=577)
+
+
+def cpu_seconds(call: Callable[[], object]) -> float:
+    """Child processes included, since some readers run in one."""
+    start = sum(os.times()[:4])
+    call()
+    return sum(os.times()[:4]) - start
+
+
+def measure(kind: type, write: Callable[[Path], None]) -> str:
+    with tempfile.TemporaryDirectory() as root:
+        write(Path(root))
+        dataset = kind(root)
+        seconds = min(cpu_seconds(lambda: kind(root, force_reload=True)) for _ in range(REPEATS))
+        size = sum(path.stat().st_size for path in dataset.cache.iterdir())
+        return f"| {kind.__name__} | {dataset.records[0].points:,} | {seconds:.2f} s | {size / 1e6:.1f} MB |"
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    print("| Dataset | Points | CPU time | Cache |\n|---|---|---|---|")
+    print(measure(ShapeNetCar, write_car))
+    print(measure(AirfRANS, write_airfoil))
+    print(measure(AirfRANSGrid, write_airfoil))
+    print(measure(AirCraft, write_aircraft))

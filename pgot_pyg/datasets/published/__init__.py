@@ -1,0 +1,1 @@
+"""The benchmarks of the two papers, read from their published files."""
