@@ -15,6 +15,7 @@ from pgot_pyg.geometry.measures import unit
 from pgot_pyg.geometry.topology import all_faces, as_array, label_rows, parity, sheets
 
 _FLAT = 1e-12
+_CANCELLED = 1e-5
 
 
 def area_vectors(vertices: Tensor, facets: Tensor) -> Tensor:
@@ -26,7 +27,7 @@ def area_vectors(vertices: Tensor, facets: Tensor) -> Tensor:
 
 
 def vertex_normals(vertices: Tensor, facets: Tensor) -> Tensor:
-    """Unit normals ``[V, D]``, zero at vertices that lie on no facet.
+    """Unit normals ``[V, D]``, zero at vertices that lie on no facet, or on both sides of a wall without thickness.
 
     Triangles count by their angle at the vertex, so the result does not depend on how a flat face is divided.
     """
@@ -39,7 +40,8 @@ def vertex_normals(vertices: Tensor, facets: Tensor) -> Tensor:
         proper = sine > 8 * torch.finfo(sine.dtype).eps * cosine.abs().amax(1, keepdim=True)
         shares = shares * torch.atan2(sine * proper, torch.where(proper, cosine, 1.0))[..., None]
     place = torch.as_tensor(label_rows(as_array(vertices)), device=facets.device)
-    return unit(torch.zeros_like(vertices).index_add(0, place[facets].flatten(), shares.flatten(0, 1)))[place]
+    sums = torch.zeros_like(vertices).index_add(0, place[facets].flatten(), shares.flatten(0, 1))
+    return unit(sums * (sums.abs().amax(1, keepdim=True) > _CANCELLED))[place]
 
 
 def is_surface(case: MeshData) -> bool:

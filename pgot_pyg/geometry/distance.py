@@ -24,7 +24,7 @@ def nearest_wall(points: Tensor, vertices: Tensor, facets: Tensor) -> tuple[Tens
 
     Returns:
         The distance ``[N]``, the closest point ``[N, D]``, and the unit normal there ``[N, D]``, which is interpolated
-        between vertex normals.
+        between vertex normals. On a wall with two sides these cancel, and the direction towards it stands in.
     """
     vertices = vertices.to(points)
     nearest = torch.as_tensor(_nearest_facets(as_array(points), as_array(vertices[facets])), device=facets.device)
@@ -32,7 +32,8 @@ def nearest_wall(points: Tensor, vertices: Tensor, facets: Tensor) -> tuple[Tens
     parts = []
     for chunk, rows in zip(points.split(_CHUNK), facets[nearest].split(_CHUNK), strict=True):
         weights, offset = _project(vertices[rows] - chunk[:, None])
-        parts.append((offset, unit(_blend(weights, normals[rows]))))
+        normal = _blend(weights, normals[rows])
+        parts.append((offset, unit(torch.where(normal.any(1, keepdim=True), normal, offset))))
     offset, normal = map(torch.cat, zip(*parts, strict=True))
     return torch.linalg.vector_norm(offset, dim=1), points + offset, normal
 

@@ -55,3 +55,10 @@ def test_gradients_match_finite_differences(dim):
     facets = orient_facets(vertices, facets)
     inputs = (torch.randn(8, dim, dtype=torch.float64).requires_grad_(), vertices.requires_grad_())
     assert torch.autograd.gradcheck(lambda *both: nearest_wall(*both, facets), inputs, fast_mode=True)
+
+
+def test_wall_without_thickness_is_faced_from_either_side(dim):
+    vertices, facets = torch.eye(dim, dtype=torch.float64), torch.arange(dim)[None]
+    points = torch.tensor([[0.0] * dim, [1.0] * dim], dtype=torch.float64)
+    normal = nearest_wall(points, vertices, torch.cat([facets, facets.flip(1)]))[2]
+    torch.testing.assert_close(normal, (1 - 2 * points) / dim**0.5)
