@@ -8,7 +8,8 @@ import torch
 from pgot_pyg.data import FIELD, PATCH, MeshData
 from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.measures import point_measures
-from pgot_pyg.io.mesh import KINDS, Location, Mesh
+from pgot_pyg.io.grids import Location
+from pgot_pyg.io.mesh import KINDS, Mesh
 from pgot_pyg.io.reading import read_mesh
 from pgot_pyg.io.topology import Topology
 from pgot_pyg.spec import Task

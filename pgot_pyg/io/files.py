@@ -1,9 +1,11 @@
 """Size limits, text, and writing a file whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache, wraps
 from pathlib import Path
+from typing import TypeVar
 
 from charset_normalizer import from_bytes
 
@@ -12,6 +14,8 @@ from pgot_pyg.errors import InputError
 MAX_FILE_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 4 * 2**30
 HEAD_BYTES = 2**16
+
+Parsed = TypeVar("Parsed")
 
 
 def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
@@ -35,6 +39,18 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text file. Export it as ASCII or UTF-8 text.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def remembered(parse: Callable[[Path], Parsed]) -> Callable[[Path], Parsed]:
+    """Keeps the last result until the file changes, so that a series is not parsed again for each of its steps."""
+    last = lru_cache(maxsize=1)(lambda path, *_: parse(path))
+
+    @wraps(parse)
+    def current(path: Path) -> Parsed:
+        stat = path.stat()
+        return last(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+    return current
 
 
 def head(path: Path) -> bytes:

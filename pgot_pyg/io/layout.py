@@ -7,8 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
-from xml.etree import ElementTree
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.files import MAX_TEXT_BYTES, check_size, head
@@ -17,6 +15,8 @@ from pgot_pyg.io.formats import FORMATS, OPENFOAM, Holds, extension, format_of, 
 CASE_TABLE = "cases.csv"
 logger = logging.getLogger(__name__)
 
+ABAQUS_INCLUDE = r'(?im)^\*INCLUDE *, *INPUT *= *"?([^"\n\r]+).*'
+NASTRAN_INCLUDE = r"""(?im)^INCLUDE +['"]([^'"]+).*"""
 _XML_LINK = r"""\b(?:file|Source)\s*=\s*["']([^"']+)"""
 _XDMF_LINK = r""">\s*([^<>:]+):/|href\s*=\s*["']([^"']+)"""
 _ENSIGHT_LINK = r'(?im)^\s*(?:model|measured|(?:scalar|vector|tensor)[^:\n]*):.*?(?:"([^"\n]+)"|(\S+))\s*$'
@@ -24,23 +24,9 @@ _LINKS = {
     **dict.fromkeys([".vtm", ".vtmb", ".pvd", ".pvtu", ".pvtp", ".pvts", ".pvtr", ".pvti"], _XML_LINK),
     **dict.fromkeys([".xdmf", ".xmf"], _XDMF_LINK),
     **dict.fromkeys([".case", ".encas"], _ENSIGHT_LINK),
-    ".inp": r'(?im)^\*INCLUDE\s*,\s*INPUT\s*=\s*"?([^"\n\r]+)',
-    **dict.fromkeys([".bdf", ".nas", ".fem"], r"""(?im)^INCLUDE\s+['"]([^'"]+)"""),
+    ".inp": r'(?im)^\*(?:INCLUDE|NODE|ELEMENT)\b.*\bINPUT *= *"?([^",\n\r]+)',
+    **dict.fromkeys([".bdf", ".nas", ".fem"], NASTRAN_INCLUDE),
 }
-
-
-class Entry(NamedTuple):
-    time: float
-    name: str
-    path: Path
-
-
-def pvd_entries(path: Path) -> list[Entry]:
-    """The files of a ParaView collection."""
-    return [
-        Entry(float(item.get("timestep") or 0), item.get("name", ""), path.parent / item.attrib["file"])
-        for item in ElementTree.parse(path).iter("DataSet")
-    ]
 
 
 def members(path: Path) -> set[Path]:

@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyvista as pv
-from vtkmodules.vtkCommonDataModel import vtkCellTypeUtilities
-from vtkmodules.vtkFiltersCore import vtkAppendFilter, vtkExtractCells
 
 from pgot_pyg.errors import InputError
+from pgot_pyg.io.grids import (
+    LOCATIONS,
+    Location,
+    arrays,
+    cell_dimensions,
+    cell_starts,
+    dimension,
+    join,
+    take_cells,
+    used_part,
+)
 from pgot_pyg.io.vectors import split_vectors
 
-Location = Literal["point", "cell"]
-LOCATIONS: tuple[Location, ...] = ("point", "cell")
 KINDS = ("point cloud", "curve", "surface", "volume")
-SIMPLICES = (pv.CellType.VERTEX, pv.CellType.LINE, pv.CellType.TRIANGLE, pv.CellType.TETRA)
 
 
 @dataclass(frozen=True)
@@ -106,94 +111,6 @@ class Mesh:
         return Mesh(self.path, join(picked.values()), picked if len(picked) > 1 else {}, patch=names)
 
 
-@cache
-def _type_dimensions() -> np.ndarray:
-    known = {int(kind) for kind in pv.CellType if 0 < kind < 51 or kind >= 68}
-    return np.array([vtkCellTypeUtilities.GetDimension(kind) if kind in known else 0 for kind in range(256)])
-
-
-def cell_dimensions(grid: pv.UnstructuredGrid) -> np.ndarray:
-    return _type_dimensions()[grid.celltypes] if grid.n_cells else np.zeros(0, dtype=np.int64)
-
-
-def dimension(grid: pv.UnstructuredGrid) -> int:
-    return int(cell_dimensions(grid).max(initial=0))
-
-
-def arrays(grid: pv.DataSet, location: Location) -> dict[str, np.ndarray]:
-    """The numeric fields ``[count, components]`` of a grid, without VTK's own."""
-    data = attributes(grid, location)
-    found = {name: np.asarray(data[name]) for name in data.keys() if not name.startswith("vtk")}  # noqa: SIM118
-    return {
-        name: values.reshape(len(values), -1)
-        for name, values in found.items()
-        if values.dtype.kind in "biuf" and len(values)
-    }
-
-
-def attributes(grid: pv.DataSet, location: Location) -> pv.DataSetAttributes:
-    return grid.point_data if location == "point" else grid.cell_data
-
-
-def skeleton(grid: pv.UnstructuredGrid) -> pv.UnstructuredGrid:
-    """The same points and cells without any field."""
-    bare = pv.UnstructuredGrid()
-    bare.CopyStructure(grid)
-    return bare
-
-
-def make_grid(points: np.ndarray, blocks: Sequence[tuple[int, np.ndarray]] = ()) -> pv.UnstructuredGrid:
-    """A grid from points in up to three dimensions and ``(VTK cell type, rows of points)``. A cloud without blocks."""
-    blocks = blocks or [(pv.CellType.VERTEX, np.arange(len(points))[:, None])]
-    cells = [np.column_stack([np.full(len(rows), rows.shape[1]), rows]).ravel() for _, rows in blocks]
-    kinds = np.repeat([kind for kind, _ in blocks], [len(rows) for _, rows in blocks]).astype(np.uint8)
-    padded = np.pad(np.asarray(points, dtype=np.float64), ((0, 0), (0, 3 - points.shape[1])))
-    grid = pv.UnstructuredGrid(np.concatenate(cells).astype(pv.ID_TYPE), kinds, padded)
-    check_cells(grid)
-    return grid
-
-
-def check_cells(grid: pv.UnstructuredGrid) -> None:
-    """Raise where VTK's filters would read past the end of the points."""
-    used = grid.cell_connectivity if grid.n_cells else ()
-    if len(used) and not 0 <= used.min() <= used.max() < grid.n_points:
-        raise ValueError("a cell refers to a point that the file does not have")
-
-
-def take_cells(grid: pv.UnstructuredGrid, index: np.ndarray) -> pv.UnstructuredGrid:
-    """These cells with their points and fields, in their stored order."""
-    extract = vtkExtractCells()
-    extract.SetInputData(grid)
-    extract.SetCellIds(np.ascontiguousarray(index, dtype=np.int64), len(index))
-    extract.Update()
-    return pv.wrap(extract.GetOutput())
-
-
-def used_part(grid: pv.UnstructuredGrid) -> pv.UnstructuredGrid:
-    """Without the points that no cell uses."""
-    unused = np.bincount(grid.cell_connectivity, minlength=grid.n_points).min() == 0
-    return grid.remove_unused_points() if unused else grid
-
-
-def join(parts: Iterable[pv.UnstructuredGrid]) -> pv.UnstructuredGrid:
-    """One grid with every point of every part. A field is NaN on the parts that lack it."""
-    grids = list(parts)
-    if len(grids) == 1:
-        return grids[0]
-    append = vtkAppendFilter()
-    for grid in grids:
-        append.AddInputData(skeleton(grid))
-    append.Update()
-    whole = pv.wrap(append.GetOutput())
-    for location in LOCATIONS:
-        held = [arrays(grid, location) for grid in grids]
-        counts = [grid.n_points if location == "point" else grid.n_cells for grid in grids]
-        for name, width in {name: values.shape[1] for own in held for name, values in own.items()}.items():
-            pieces = [own.get(name, np.broadcast_to(np.nan, (n, width))) for own, n in zip(held, counts, strict=True)]
-            attributes(whole, location).set_array(np.concatenate(pieces), name)
-    return whole
-
-
 def assemble(path: Path, parts: Iterable[tuple[str, pv.UnstructuredGrid]]) -> Mesh:
     """The mesh of a file of named blocks. Those of the highest dimension form it, and the others are patches."""
     blocks = [(name, grid, dimension(grid)) for name, grid in parts if grid.n_points]
@@ -219,3 +136,13 @@ def with_cell_sets(mesh: Mesh, sets: Mapping[str, np.ndarray]) -> Mesh:
     low = cell_dimensions(mesh.grid) < 3
     parts = [(name, take_cells(mesh.grid, cells)) for name, cells in sets.items() if len(cells) and low[cells].all()]
     return with_patches(mesh, parts)
+
+
+def with_point_sets(mesh: Mesh, sets: Mapping[str, np.ndarray]) -> Mesh:
+    """The same for named sets of a volume's points. Each stands for the boundary faces that lie wholly within it."""
+    if mesh.dimension < 3 or not sets:
+        return mesh
+    skin = mesh.grid.extract_surface(algorithm="dataset_surface").cast_to_unstructured_grid()
+    corners, starts = np.asarray(skin.point_data["vtkOriginalPointIds"])[skin.cell_connectivity], cell_starts(skin)[:-1]
+    inside = {name: np.logical_and.reduceat(np.isin(corners, points), starts) for name, points in sets.items()}
+    return with_patches(mesh, [(name, take_cells(skin, np.flatnonzero(on))) for name, on in inside.items() if on.any()])

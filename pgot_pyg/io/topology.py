@@ -11,7 +11,8 @@ from vtkmodules.vtkFiltersGeometry import vtkUnstructuredGridGeometryFilter
 
 from pgot_pyg.geometry.topology import all_faces, label_rows
 from pgot_pyg.io.formats.vtk import raising
-from pgot_pyg.io.mesh import SIMPLICES, Mesh, cell_dimensions, skeleton, take_cells
+from pgot_pyg.io.grids import SIMPLICES, cell_dimensions, cell_starts, skeleton, take_cells
+from pgot_pyg.io.mesh import Mesh
 
 _SAME_POINT = 1e-13
 _ON_PATCH = 1e-5
@@ -83,7 +84,7 @@ class Topology:
         for name, patch in self.mesh.patches.items():
             points = patch.points[patch.cell_connectivity]
             nearest = tree.query(points, distance_upper_bound=_ON_PATCH * self.extent)[1]
-            shared = _incidence(_starts(patch), nearest, len(wall) + 1) @ facets_at
+            shared = _incidence(cell_starts(patch), nearest, len(wall) + 1) @ facets_at
             if len(inside := shared.indices[shared.data == facets.shape[1]]):
                 masks[name] = np.bincount(inside, minlength=len(facets)) > 0
         return masks
@@ -101,16 +102,12 @@ class Topology:
     def to_cells(self, values: np.ndarray) -> np.ndarray:
         """The mean over the points of each cell."""
         grid = self.mesh.grid
-        corners = _incidence(_starts(grid), grid.cell_connectivity, grid.n_points)[self.top]
+        corners = _incidence(cell_starts(grid), grid.cell_connectivity, grid.n_points)[self.top]
         return (corners @ values) / corners.sum(axis=1)[:, None]
 
     def _cells_by_points(self) -> csr_array:
         grid = self.mesh.grid
-        return _incidence(_starts(grid), self.place[grid.cell_connectivity], grid.n_points)[self.top]
-
-
-def _starts(grid: pv.UnstructuredGrid) -> np.ndarray:
-    return pv.convert_array(grid.GetCells().GetOffsetsArray())
+        return _incidence(cell_starts(grid), self.place[grid.cell_connectivity], grid.n_points)[self.top]
 
 
 def _incidence(starts: np.ndarray, points: np.ndarray, count: int) -> csr_array:

@@ -14,8 +14,9 @@ from pgot_pyg.geometry.topology import as_array
 from pgot_pyg.io.convert import sample_location
 from pgot_pyg.io.files import head, replacing
 from pgot_pyg.io.formats.vtk import raising
+from pgot_pyg.io.grids import SIMPLICES, cell_dimensions, lattice, make_grid, skeleton
 from pgot_pyg.io.layout import members
-from pgot_pyg.io.mesh import SIMPLICES, Mesh, cell_dimensions, make_grid, skeleton
+from pgot_pyg.io.mesh import Mesh
 from pgot_pyg.spec import Task
 
 _MARK = "pgot_prediction"
@@ -57,9 +58,7 @@ def write_case(case: MeshData, fields: Mapping[str, Tensor], path: str | Path) -
     if "cells" in case and len(case.cells) and ("nodes" not in case or "owner" in case):
         blocks = [(SIMPLICES[case.cells.size(1) - 1], as_array(case.cells))]
     elif "grid_shape" in case and "nodes" not in case:
-        shape = case.grid_shape.flatten().tolist()[::-1]
-        lattice = pv.ImageData(dimensions=[*shape, 1, 1][:3]).cast_to_structured_grid().cast_to_unstructured_grid()
-        blocks = [(lattice.celltypes[0], lattice.cell_connectivity.reshape(lattice.n_cells, -1))]
+        blocks = lattice(case.grid_shape.flatten().tolist()[::-1])
     grid = make_grid(as_array(case.vertices if blocks else case.pos), blocks)
     for name, tensor in fields.items():
         values = _writable(tensor)

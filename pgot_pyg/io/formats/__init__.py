@@ -43,19 +43,18 @@ VTK = Format("VTK", "vtk:read_vtk")
 OPENFOAM = Format("OpenFOAM", "solvers:read_openfoam", times="solvers:openfoam_times", fragile=True)
 TECPLOT = Format("Tecplot", "tecplot:read_tecplot", times="tecplot:tecplot_times")
 NASTRAN = Format("Nastran", "nastran:read_nastran", Holds.GEOMETRY)
-FLUENT_MESH = Format("Fluent", "solvers:read_fluent_mesh", Holds.GEOMETRY, fragile=True)
+FLUENT_MESH = Format("Fluent", "solvers:read_fluent", Holds.GEOMETRY, fragile=True)
 POINTS = Format("point table", "points:read_points", Holds.TABLE)
 
 _BY_EXTENSIONS = {
-    ".vtu .vtp .vts .vtr .vti .vtm .vtmb .pvtu .pvtp .pvts .pvtr .pvti": VTK,
-    ".vtk": Format("legacy VTK", "vtk:read_legacy"),
+    ".vtu .vtp .vtk .vts .vtr .vti .vtm .vtmb .pvtu .pvtp .pvts .pvtr .pvti": VTK,
     ".pvd .vtkhdf": Format("VTK", "vtk:read_vtk", times="vtk:vtk_times"),
     ".foam .openfoam": OPENFOAM,
     ".case .encas": Format("EnSight", "solvers:read_ensight", times="solvers:ensight_times", fragile=True),
     ".cgns": Format("CGNS", "solvers:read_cgns", times="solvers:cgns_times", fragile=True),
-    ".cas.h5 .cas": Format("Fluent", "solvers:read_fluent", fragile=True),
+    ".cas.h5 .dat.h5 .cas": Format("Fluent", "solvers:read_fluent", fragile=True),
     ".e .exo .ex2 .exii": Format("Exodus", "solvers:read_exodus", times="solvers:exodus_times", fragile=True),
-    ".xdmf .xmf": Format("XDMF", "exchange:read_xdmf", times="exchange:xdmf_times", fragile=True),
+    ".xdmf .xmf": Format("XDMF", "solvers:read_xdmf", times="solvers:xdmf_times", fragile=True),
     ".tec .tp .plt": TECPLOT,
     ".su2": Format("SU2", "su2:read_su2", Holds.GEOMETRY),
     ".msh": Format("Gmsh", "exchange:read_gmsh", Holds.GEOMETRY),
@@ -63,14 +62,14 @@ _BY_EXTENSIONS = {
     ".bdf .nas .fem": NASTRAN,
     ".stl": Format("STL", "surfaces:read_stl", Holds.GEOMETRY),
     ".obj": Format("OBJ", "surfaces:read_obj", Holds.GEOMETRY),
-    ".ply": Format("PLY", "surfaces:read_ply", Holds.GEOMETRY),
+    ".ply": Format("PLY", "exchange:read_ply", Holds.GEOMETRY),
     ".csv .tsv .txt .dat .xyz .xy .raw": POINTS,
     ".npz": Format("NumPy archive", "points:read_npz"),
 }
 FORMATS = {extension: kind for extensions, kind in _BY_EXTENSIONS.items() for extension in extensions.split()}
 
 _BY_CONTENT = [
-    (".dat .txt", rb"(?ims)^\s*VARIABLES\s*=.*^\s*ZONE\b|^\s*VARIABLES\s*=|\A#!TDV", TECPLOT),
+    (".dat .txt", rb"(?im)^(\xef\xbb\xbf)?[ \t]*VARIABLES\s*=|\A#!TDV", TECPLOT),
     (".dat", rb"(?im)^(BEGIN BULK|GRID[ ,*]+\d)", NASTRAN),
     (".msh", rb"\A\s*\(", FLUENT_MESH),
 ]

@@ -9,14 +9,15 @@ import pyvista as pv
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.files import HEAD_BYTES, read_text
+from pgot_pyg.io.grids import SIMPLICES, make_grid
 from pgot_pyg.io.layout import logger
-from pgot_pyg.io.mesh import SIMPLICES, Mesh, make_grid
+from pgot_pyg.io.mesh import Mesh
 from pgot_pyg.io.tables import SPACES, Table, find_table, split_line
 
 _WORD = r"(?:coord\.)?(?:coord(?:inate)?s?|coor|pos(?:ition)?|loc(?:ation)?|points?|centroid)"
 _COORDINATE = re.compile(
     rf"(?:(?P<x>[xyz])(?:[-_ ]?{_WORD})?|{_WORD}[-_ :.\[]?(?P<y>[xyz])\]?|points[:_](?P<zero>[012])"
-    r"|(?:coord\.)?coor(?P<one>[123]))(?:\s*[(\[].*[)\]])?",
+    r"|(?:coord\.)?coor(?P<one>[123]))(?:\s*[(\[].*[)\]]|/\w+)?",
     re.IGNORECASE,
 )
 _NUMBERING = re.compile(r"(point|node|cell|global)[-_ ]?(id|index|number|label)|node|id|index|", re.IGNORECASE)
@@ -59,13 +60,12 @@ def _is_header(names: list[str]) -> bool:
 def _headless(path: Path, text: str) -> Table | None:
     """Bare coordinates under at most a title line: two columns as in an airfoil file, or three in an .xyz file."""
     lines = text[:HEAD_BYTES].split("\n")
-    for skip, line in enumerate(lines[:2]):
+    for skip, line in enumerate(lines[: 2 if path.suffix.lower() in (".dat", ".xyz") else 1]):
         for delimiter in (";", SPACES, ","):
             cells = split_line(line, delimiter)
             fits = len(cells) == (3 if path.suffix.lower() == ".xyz" else 2)
             if fits and all(re.fullmatch(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?", cell) for cell in cells):
-                if skip == 0 or path.suffix.lower() in (".dat", ".xyz"):
-                    return Table(path, list("xyz"[: len(cells)]), delimiter, text.split("\n", skip)[-1], skip + 1)
+                return Table(path, list("xyz"[: len(cells)]), delimiter, text.split("\n", skip)[-1], skip + 1)
     return None
 
 

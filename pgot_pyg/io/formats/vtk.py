@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-import numpy as np
 import pyvista as pv
 from vtkmodules import vtkIOXML
 from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
@@ -15,8 +15,9 @@ from vtkmodules.vtkFiltersCore import vtkAppendFilter
 from vtkmodules.vtkIOHDF import vtkHDFReader
 from vtkmodules.vtkIOLegacy import vtkDataSetReader
 
-from pgot_pyg.io.layout import pvd_entries
-from pgot_pyg.io.mesh import Mesh, assemble, check_cells, make_grid
+from pgot_pyg.io.files import remembered
+from pgot_pyg.io.grids import check_cells, make_grid
+from pgot_pyg.io.mesh import Mesh, assemble
 
 _UNNAMED = re.compile(r"Internal|Block-\d+|")
 
@@ -112,14 +113,24 @@ _XML_READERS = {
 }
 
 
+@remembered
+def _collection(path: Path) -> dict[float, list[tuple[str, Path]]]:
+    """The named files of each step of a ParaView collection."""
+    steps: dict[float, list[tuple[str, Path]]] = {}
+    for item in ElementTree.parse(path).iter("DataSet"):
+        entry = item.get("name", ""), path.parent / item.attrib["file"]
+        steps.setdefault(float(item.get("timestep") or 0), []).append(entry)
+    return steps
+
+
 def _parts(path: Path, time: float | None, name: str = "") -> Iterator[tuple[str, pv.UnstructuredGrid]]:
     suffix = path.suffix.lower()[1:]
     if suffix == "pvd":
-        entries = pvd_entries(path)
-        time = max(entry.time for entry in entries) if time is None else time
-        for entry in entries:
-            if entry.time == time:
-                yield from _parts(entry.path, None, entry.name)
+        steps = _collection(path)
+        for own, file in steps[max(steps) if time is None else time]:
+            yield from _parts(file, None, own)
+    elif suffix == "vtk":
+        yield from _legacy_parts(path, name)
     elif suffix == "vtkhdf":
         yield from blocks(run(opened(vtkHDFReader, path), time), name)
     else:
@@ -133,12 +144,12 @@ def read_vtk(path: Path, time: float | None) -> Mesh:
 
 def vtk_times(path: Path) -> list[float]:
     if path.suffix.lower() == ".pvd":
-        return np.unique([entry.time for entry in pvd_entries(path)]).tolist()
+        return sorted(_collection(path))
     return steps_of(opened(vtkHDFReader, path))
 
 
-def read_legacy(path: Path, time: float | None) -> Mesh:
+def _legacy_parts(path: Path, name: str) -> Iterator[tuple[str, pv.UnstructuredGrid]]:
     reader = opened(vtkDataSetReader, path)
     for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields"):
         getattr(reader, f"ReadAll{kind}On")()
-    return assemble(path, blocks(run(reader, warnings=True)))
+    return blocks(run(reader, warnings=True), name)

@@ -1,0 +1,1 @@
+"""Inspection, probes, diagnostics, plots and reports."""

@@ -1,0 +1,174 @@
+"""Solvers' formats that VTK reads, with the settings that make it return what is stored and nothing else."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyvista as pv
+from scipy.io import netcdf_file
+from vtkmodules.vtkIOCGNSReader import vtkCGNSReader
+from vtkmodules.vtkIOEnSight import vtkGenericEnSightReader
+from vtkmodules.vtkIOExodus import vtkExodusIIReader
+from vtkmodules.vtkIOFLUENTCFF import vtkFLUENTCFFReader
+from vtkmodules.vtkIOGeometry import vtkFLUENTReader
+from vtkmodules.vtkIOParallel import vtkPOpenFOAMReader
+from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
+
+from pgot_pyg.io.files import head
+from pgot_pyg.io.formats.vtk import blocks, opened, run, steps_of
+from pgot_pyg.io.grids import LOCATIONS, arrays, attributes, dimension, join, make_grid, used_part
+from pgot_pyg.io.mesh import Mesh, assemble, with_patches
+
+_NODE_NUMBER = "ImplicitNodeId"
+
+
+def _sharing_points(mesh: Mesh) -> Mesh:
+    """For formats whose patches refer to the mesh's points, and store none of their own."""
+    return replace(mesh, stored_points=None)
+
+
+def _openfoam(path: Path) -> tuple[Any, Path]:
+    folder = path if path.is_dir() else path.parent
+    reader = opened(vtkPOpenFOAMReader, folder / "case.foam")  # It needs the name only, not the file.
+    written = [entry for entry in folder.iterdir() if re.fullmatch(r"[\d.e+-]*[1-9][\d.e+-]*", entry.name)]
+    if (folder / "processor0").is_dir() and not written:
+        reader.SetCaseType(reader.DECOMPOSED_CASE)
+    reader.SkipZeroTimeOff()
+    reader.CreateCellToPointOff()
+    return reader, folder
+
+
+def openfoam_times(path: Path) -> list[float]:
+    """The written steps without the initial condition. The folders of a steady case are iterations, not times."""
+    reader, folder = _openfoam(path)
+    schemes = folder / "system" / "fvSchemes"
+    steady = schemes.is_file() and re.search(rb"(?m)^[^/\n]*default\s+(steadyState|localEuler)", schemes.read_bytes())
+    return [] if steady else [step for step in steps_of(reader) if step > 0]
+
+
+def read_openfoam(path: Path, time: float | None) -> Mesh:
+    reader, _ = _openfoam(path)
+    steps_of(reader)
+    for name in map(reader.GetPatchArrayName, range(reader.GetNumberOfPatchArrays())):
+        reader.SetPatchArrayStatus(name, "group" not in name.split("/")[:-1])
+    return _sharing_points(assemble(path, blocks(run(reader, time, warnings=True))))
+
+
+def _ensight(path: Path) -> Any:
+    reader = vtkGenericEnSightReader()
+    reader.SetCaseFileName(str(path))
+    reader.ReadAllVariablesOn()
+    return reader
+
+
+def ensight_times(path: Path) -> list[float]:
+    return steps_of(_ensight(path))
+
+
+def read_ensight(path: Path, time: float | None) -> Mesh:
+    return assemble(path, blocks(run(_ensight(path), time)))
+
+
+def cgns_times(path: Path) -> list[float]:
+    return steps_of(opened(vtkCGNSReader, path))
+
+
+def read_cgns(path: Path, time: float | None) -> Mesh:
+    reader = opened(vtkCGNSReader, path)
+    steps_of(reader)
+    reader.LoadBndPatchOn()
+    reader.DoublePrecisionMeshOn()
+    for kind in ("Bases", "Families", "PointArrays", "CellArrays"):
+        getattr(reader, f"EnableAll{kind}")()
+    return _sharing_points(assemble(path, blocks(run(reader, time))))
+
+
+def read_fluent(path: Path, time: float | None) -> Mesh:
+    """A case file with the data file of the same name."""
+    if path.suffix.lower() != ".h5":
+        zones = [(*name.rpartition(":")[::2], grid) for name, grid in blocks(run(opened(vtkFLUENTReader, path)))]
+        cells = [grid for _, kind, grid in zones if kind in ("fluid", "solid")] or [zones[0][2]]
+        # In 2D, VTK gives the cells next to a face zone in place of its edges.
+        faces = [(name, grid) for name, kind, grid in zones if kind != "interior" and dimension(grid) == 2]
+        faces = faces if dimension(cells[0]) == 3 else []
+    else:
+        reader = opened(vtkFLUENTCFFReader, path.with_name(re.sub(r"\.dat\.h5$", ".cas.h5", path.name)))
+        reader.ReadFacesOn()
+        steps_of(reader)
+        reader.EnableAllFaceArrays()
+        parts = list(blocks(run(reader)))
+        cells = [grid for _, grid in parts if (grid.celltypes != pv.CellType.POLYGON).any()] or [parts[0][1]]
+        faces = [(name, _as_edges(grid)) for name, grid in parts[len(cells) :] if "interior" not in name]
+    body = join(map(used_part, cells))
+    return with_patches(Mesh(path, body, stored_points=cells[0].n_points), faces)
+
+
+def _as_edges(faces: pv.UnstructuredGrid) -> pv.UnstructuredGrid:
+    """VTK gives the faces of a 2D case as polygons of two points."""
+    if len(faces.cell_connectivity) != 2 * faces.n_cells:
+        return faces
+    edges = make_grid(faces.points, [(pv.CellType.LINE, faces.cell_connectivity.reshape(-1, 2))])
+    edges.GetCellData().ShallowCopy(faces.GetCellData())
+    return edges
+
+
+def _exodus(path: Path) -> Any:
+    if head(path)[:4] in (b"CDF\x01", b"CDF\x02"):
+        netcdf_file(path).close()  # Raises on a file that is cut short, which VTK would fill with zeros.
+    return opened(vtkExodusIIReader, path)
+
+
+def exodus_times(path: Path) -> list[float]:
+    return steps_of(_exodus(path))
+
+
+def read_exodus(path: Path, time: float | None) -> Mesh:
+    """The undeformed element blocks on the file's own nodes. Side sets are patches."""
+    reader = _exodus(path)
+    steps_of(reader)
+    reader.ApplyDisplacementsOff()
+    reader.GenerateObjectIdCellArrayOff()
+    reader.GenerateImplicitNodeIdArrayOn()
+    for kind in (reader.NODAL, reader.ELEM_BLOCK):
+        reader.SetAllArrayStatus(kind, 1)
+    for index in range(reader.GetNumberOfObjects(reader.SIDE_SET)):
+        reader.SetObjectStatus(reader.SIDE_SET, index, 1)
+    output = pv.wrap(run(reader, time))
+    sides = [(name.replace("Unnamed set ID: ", ""), grid) for name, grid in blocks(output["Side Sets"])]
+    for _, grid in sides:
+        grid.GetPointData().RemoveArray(_NODE_NUMBER)
+    body = _on_shared_nodes(join(grid for _, grid in blocks(output["Element Blocks"])))
+    return with_patches(Mesh(path, body, stored_points=reader.GetNumberOfNodesInFile()), sides)
+
+
+def _on_shared_nodes(grid: pv.UnstructuredGrid) -> pv.UnstructuredGrid:
+    """Undoes VTK's copying of the nodes that two blocks share, and restores the file's order."""
+    fields = arrays(grid, "point")
+    _, first, renumbered = np.unique(fields.pop(_NODE_NUMBER).ravel(), return_index=True, return_inverse=True)
+    shared = grid.copy()
+    shared.GetPointData().Initialize()
+    shared.points = np.asarray(grid.points)[first]
+    for cells in filter(None, (shared.GetCells(), shared.GetPolyhedronFaces())):
+        used = pv.convert_array(cells.GetConnectivityArray())
+        used[:] = renumbered[used]
+    for name, values in fields.items():
+        shared.point_data.set_array(values[first], name)
+    return shared
+
+
+def xdmf_times(path: Path) -> list[float]:
+    return steps_of(opened(vtkXdmfReader, path))
+
+
+def read_xdmf(path: Path, time: float | None) -> Mesh:
+    """FEniCS and meshio repeat the mesh as one grid per function. Those become one."""
+    distinct: dict[int, tuple[str, pv.UnstructuredGrid]] = {}
+    for name, grid in blocks(run(opened(vtkXdmfReader, path), time, warnings=True)):
+        key = hash((grid.points.astype(np.float32).tobytes(), grid.cell_connectivity.tobytes()))
+        _, first = distinct.setdefault(key, (name, grid))
+        for location in LOCATIONS:
+            for field, values in arrays(grid, location).items() if first is not grid else ():
+                attributes(first, location).set_array(values, field)
+    return assemble(path, distinct.values())
