@@ -17,6 +17,9 @@ COMMANDS = {
     "predict": "Predict fields on new meshes.",
     "inspect": "Show what a mesh file, a folder of cases or a run holds.",
     "prepare": "Download or generate a dataset, and process it.",
+    "compare": "Train several models, options and seeds on equal terms.",
+    "diagnose": "Show where a model errs, and what its slices and gates look like.",
+    "probe": "Show, layer by layer, how much of the geometry a trained model retains.",
 }
 
 
