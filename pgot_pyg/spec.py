@@ -187,7 +187,7 @@ class TrainConfig:
         input: The fields of a folder's files that the model may read.
         param: The columns of cases.csv to use. All numeric ones by default.
         patch: The boundary patches to learn on. The whole mesh by default.
-        dataset_options: A built-in dataset's own options, as in --dataset-options.variant=scarce.
+        dataset_options: A built-in dataset's own options, as in --dataset-options.task=scarce.
         model: The network's name.
         model_options: The network's own options, as in --model-options.num_layers=4.
         memory: The layers into which geometry memory is injected.
@@ -269,7 +269,7 @@ class TrainConfig:
     def __post_init__(self) -> None:
         for item in fields(self):
             value, flag = getattr(self, item.name), "--" + item.name.replace("_", "-")
-            choices = _choices(item.type)
+            choices = literal_choices(item.type)
             if value is None:
                 continue
             if isinstance(value, PathLike):
@@ -310,6 +310,8 @@ _POSITIVE = ("epochs", "minutes", "devices", "lr", "final_divisor", "batch_size"
 _NOT_NEGATIVE = ("seed", "split_seed", "weight_decay", "clip", "subsample")
 
 
-def _choices(annotation: Any) -> list[str]:
+def literal_choices(annotation: Any) -> list[str]:
     """The strings of a ``Literal``, also inside a union."""
-    return [text for part in get_args(annotation) for text in ([part] if isinstance(part, str) else _choices(part))]
+    return [
+        text for part in get_args(annotation) for text in ([part] if isinstance(part, str) else literal_choices(part))
+    ]

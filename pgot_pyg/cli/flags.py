@@ -1,5 +1,6 @@
 """Flags and output that several commands share."""
 
+import argparse
 import json
 import math
 import sys
@@ -12,9 +13,19 @@ from docstring_parser import parse
 from jsonargparse import ArgumentParser, Namespace
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.spec import TrainConfig
+from pgot_pyg.spec import TrainConfig, literal_choices
 
 DATASET_FLAGS = ("dataset", "root", "target", "input", "param", "patch", "dataset_options")
+
+
+class _Names(argparse.Action):
+    """Collects names over repeats of a flag. They replace those of a configuration file."""
+
+    repeated = False
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        setattr(namespace, self.dest, [*(getattr(namespace, self.dest) if self.repeated else ()), *values])
+        self.repeated = True
 
 
 def add_config_flags(parser: ArgumentParser, names: Collection[str] | None = None) -> None:
@@ -26,11 +37,13 @@ def add_config_flags(parser: ArgumentParser, names: Collection[str] | None = Non
             continue
         options: dict[str, Any] = {"type": item.type, "default": getattr(defaults, item.name)}
         if item.type == list[str] | None:
-            options = {"action": "extend", "nargs": "*", "metavar": "NAME"}
+            options = {"action": _Names, "nargs": "*", "metavar": "NAME"}
         elif item.type is bool:
             options = {"action": "store_true"}
         elif item.type == bool | None:
             options |= {"nargs": "?", "const": True}
+        elif choices := literal_choices(item.type):
+            options["metavar"] = "{" + ",".join(choices) + "}"
         parser.add_argument("--" + item.name.replace("_", "-"), help=helps[item.name], **options)
 
 

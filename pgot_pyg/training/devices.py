@@ -1,15 +1,27 @@
 """The processes that train together. Lightning Fabric starts and connects them; one alone needs neither."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from pgot_pyg.errors import InputError
+from pgot_pyg.errors import InputError, one_line
 
 T = TypeVar("T")
+
+
+@contextmanager
+def _together() -> Iterator[None]:
+    """Marks a call that needs all processes, and fails if one of them has died."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise ConnectionError(
+            f"Another training process has stopped ({one_line(error)}). Repeat the command with --resume."
+        ) from error
 
 
 class Devices:
@@ -44,10 +56,12 @@ class Devices:
         if self.fabric is not None:
             self.fabric.launch()
 
+    @_together()
     def broadcast(self, value: T) -> T:
         """The first process's value."""
         return value if self.fabric is None else self.fabric.broadcast(value)
 
+    @_together()
     def gather(self, values: list[T]) -> list[T]:
         """The lists of all processes, joined."""
         if self.fabric is None:
@@ -56,6 +70,7 @@ class Devices:
         torch.distributed.all_gather_object(parts, values)
         return [value for part in parts for value in part]
 
+    @_together()
     def sum(self, *values: float) -> list[float]:
         """Each value added up over the processes."""
         if self.fabric is None:
@@ -63,6 +78,7 @@ class Devices:
         total = torch.tensor(values, dtype=torch.float64, device=self.device)
         return self.fabric.all_reduce(total, reduce_op="sum").tolist()
 
+    @_together()
     def sum_gradients(self, parameters: Sequence[Tensor]) -> None:
         """Add up gradients over the processes, some of which may have had no case. Unused parameters keep none."""
         if self.fabric is None:
@@ -76,6 +92,7 @@ class Devices:
         for item, gradient, count in zip(parameters, gradients, used.tolist(), strict=True):
             item.grad = gradient if count else None
 
+    @_together()
     def copy_first(self, tensors: Iterable[Tensor]) -> None:
         """Give all processes the first one's values, in place."""
         for tensor in tensors if self.fabric is not None else ():

@@ -74,7 +74,7 @@ def _draw_row(axes: list[Axes], label: str, result: Prediction, item: Field) -> 
         draw_field(axes[0], case, truth, label="truth")
         draw_field(axes[0], case, guess, label="prediction", color=ACCENT)
         draw_field(axes[1], case, guess - truth, color="#8a2f2f")
-        axes[0].legend(frameon=False)
+        axes[0].legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2, borderaxespad=0)
         titles = [heading + name, score]
     else:
         numbers = np.nan_to_num(magnitude(truth), nan=np.nanmean(magnitude(truth)))
