@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -18,7 +18,12 @@ from pgot_pyg.models.base import MeshModel
 from pgot_pyg.spec import Task
 from pgot_pyg.surrogate import model_file
 from pgot_pyg.surrogate.encoding import Encoding
+from pgot_pyg.surrogate.intervals import Calibration
+from pgot_pyg.surrogate.novelty import Envelope
 from pgot_pyg.surrogate.prediction import Prediction
+
+if TYPE_CHECKING:
+    from pgot_pyg.io import Mesh
 
 
 class Surrogate:
@@ -31,6 +36,8 @@ class Surrogate:
 
     Attributes:
         metrics: The test results, on a surrogate that ``fit`` returned.
+        calibration: Its errors on the test cases, which give the intervals.
+        envelope: What its training cases spanned, once the run has finished.
     """
 
     def __init__(self, model: Module, encoding: Encoding, subset: int | None = None) -> None:
@@ -38,7 +45,11 @@ class Surrogate:
         self.encoding = encoding
         self.subset = subset
         self.transforms = model.transforms() if isinstance(model, MeshModel) else []
+        self._whole = [item for item in self.transforms if getattr(item, "whole_case", False)]
+        self._last = [item for item in self.transforms if not getattr(item, "whole_case", False)]
         self.metrics: dict[str, Any] = {}
+        self.calibration = Calibration()
+        self.envelope: Envelope | None = None
 
     @property
     def task(self) -> Task:
@@ -72,7 +83,10 @@ class Surrogate:
             model.load_state_dict(tensors["model"])
             encoding = Encoding.restore(description["encoding"], tensors["encoding"])
             model = model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
-            return cls(model, encoding, description["subset"])
+            surrogate = cls(model, encoding, description["subset"])
+            surrogate.calibration = Calibration(**tensors.get("calibration", {}), walls=description.get("walls", []))
+            surrogate.envelope = Envelope(**tensors["envelope"]) if "envelope" in tensors else None
+            return surrogate
         except (KeyError, TypeError, RuntimeError) as error:
             if given:
                 raise InputError(
@@ -87,8 +101,13 @@ class Surrogate:
             "arguments": self.model.arguments if MODELS.name_of(type(self.model)) else None,
             "encoding": self.encoding.describe(),
             "subset": self.subset,
+            "walls": self.calibration.walls,
         }
         groups = {"model": dict(weights or self.model.state_dict()), "encoding": self.encoding.tensors()}
+        groups |= {
+            "calibration": self.calibration.tensors(),
+            "envelope": self.envelope.tensors() if self.envelope else {},
+        }
         return model_file.pack(description, groups)
 
     def save(self, path: str | Path) -> None:
@@ -98,7 +117,12 @@ class Surrogate:
         model_file.write_bytes(path, self.serialize())
 
     def predict(
-        self, source: str | Path | Data, params: Mapping[str, float] | None = None, *, time: float | None = None
+        self,
+        source: "str | Path | Data | Mesh",
+        params: Mapping[str, float] | None = None,
+        *,
+        time: float | None = None,
+        any_size: bool = False,
     ) -> Prediction:
         """Predict one case.
 
@@ -106,7 +130,21 @@ class Surrogate:
             source: A mesh file, or a ``Data`` with ``pos`` and the inputs, as ``x`` or as named fields.
             params: The case parameters by name. Those of a ``Data`` serve where none is given.
             time: The step to read from a file that holds several.
+            any_size: Also take a mesh whose size suggests other units than the training meshes had.
         """
+        case, mesh = self.read(source, params, time=time, any_size=any_size)
+        with torch.no_grad():
+            return Prediction(self.infer(case), case, self.task, mesh, self.calibration, self.envelope)
+
+    def read(
+        self,
+        source: "str | Path | Data | Mesh",
+        params: Mapping[str, float] | None = None,
+        *,
+        time: float | None = None,
+        any_size: bool = False,
+    ) -> "tuple[MeshData, Mesh | None]":
+        """The case that ``predict`` works on, with its parameters, and the file's own mesh."""
         if isinstance(source, Data):
             case, mesh, path = MeshData.of(source).cpu(), None, None
             if case.x is None and self.task.inputs:
@@ -114,13 +152,14 @@ class Surrogate:
         else:
             from pgot_pyg import io
 
-            path = Path(source)
-            mesh = io.read_mesh(path, patch=self.task.patch, time=time)
-            case = io.to_case(mesh, self.task, targets=False)
+            mesh = source if isinstance(source, io.Mesh) else io.read_mesh(source, patch=self.task.patch, time=time)
+            case, path = io.to_case(mesh, self.task, targets=False), mesh.path
         own = case.params.flatten().tolist() if "params" in case else []
         known = dict(zip(self.task.params, own, strict=True)) if len(own) == len(self.task.params) else {}
         case.params = self.order_params(known | dict(params or {}), str(path or case.get("name", "This case")))
-        return Prediction(self._predict_values(case), case, self.task, mesh)
+        if self.envelope is not None and not any_size:
+            self.envelope.check_units(case)
+        return case, mesh
 
     def order_params(self, params: Mapping[str, float], source: str) -> Tensor:
         """Named parameters as the row ``[1, P]`` that the model takes. ``source`` names the case in errors."""
@@ -143,15 +182,22 @@ class Surrogate:
 
     def encode(self, case: Data) -> Data:
         """The model's input for a case in the user's units. Differentiable in ``pos``, ``nodes`` and ``params``."""
-        return self._as_input(self.encoding.standardize(self.encoding.featurize(case)))
+        return self._as_input(self.prepare(self.encoding.featurize(case)))
 
     def decode(self, output: Tensor) -> Tensor:
         """The model's output in the user's units, ``[N, T]`` in float64 on the CPU."""
         return self.encoding.decode(output)
 
+    def prepare(self, case: MeshData) -> MeshData:
+        """The steps between features and subsampling: standardisation, and transforms that need the whole case."""
+        case = self.encoding.standardize(case)
+        for transform in self._whole:
+            case = transform(case)
+        return case
+
     def finish(self, case: MeshData) -> Data:
-        """The last steps of encoding, after any subsampling: the model's own transforms, then its precision."""
-        for transform in self.transforms:
+        """The last steps of encoding, after any subsampling: the model's other transforms, then its precision."""
+        for transform in self._last:
             case = transform(case)
         return self.cast(case)
 
@@ -176,10 +222,10 @@ class Surrogate:
         data = data if isinstance(self.model, MeshModel) else Batch.from_data_list([data])
         return data.to(next(self.model.parameters()).device)
 
-    @torch.no_grad()
-    def _predict_values(self, case: MeshData) -> Tensor:
+    def infer(self, case: MeshData) -> Tensor:
+        """The targets ``[N, T]`` of a case in the user's units. Differentiable, like ``encode``."""
         blind = MeshData(**{key: value for key, value in case if key != "y" and not key.startswith(FIELD)})
-        blind = self.encoding.standardize(self.encoding.featurize(blind))
+        blind = self.prepare(self.encoding.featurize(blind))
         self.model.eval()
         with torch.autocast(next(self.model.parameters()).device.type, enabled=False):
             if self.subset is not None and case.num_nodes > self.subset:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 from tqdm import tqdm
 
-from pgot_pyg.data import FIELD, PATCH, MeshData
+from pgot_pyg.data import FIELD, PATCH, REGION, MeshData
 from pgot_pyg.datasets.base import CaseDataset
 from pgot_pyg.errors import InputError, one_line
 from pgot_pyg.models import MODELS
@@ -80,7 +81,7 @@ class Batches:
         """Finish the encoding, except for cases that are subsampled anew in each step."""
         training, limit = set(self.train), self.recipe.subsample or 0
         for index in tqdm(self.train + self.val, "Scaling", unit="case", delay=2, leave=False, disable=quiet):
-            case = self.surrogate.encoding.standardize(self.store[index])
+            case = self.surrogate.prepare(self.store[index])
             if self.subsample and case.num_nodes > limit and (index in training or self.recipe.average_subsets):
                 self.subsampled.add(index)
                 self.points[index] = limit
@@ -128,7 +129,7 @@ class Batches:
                 reseed(self.seed, step, index)
                 case = self._trim(self.surrogate.finish(self.subsample(case)))
             cases.append(case)
-        batch = Batch.from_data_list(cases)
+        batch = _join_points(cases) if self.ours and _only_points(cases[0]) else Batch.from_data_list(cases)
         return batch if self.devices.device.type == "cpu" else batch.to(self.devices.device)
 
     def _trim(self, case: MeshData) -> Data:
@@ -137,3 +138,14 @@ class Batches:
             if key in _MESH_KEYS or key.startswith((FIELD, PATCH)):
                 del case[key]
         return case
+
+
+def _only_points(case: Data) -> bool:
+    return all(key in ("pos", "x", "y", "measure") or key.startswith(REGION) for key, _ in case)
+
+
+def _join_points(cases: list[Data]) -> MeshData:
+    """What ``Batch.from_data_list`` gives for cases with nothing but rows per point, in a fraction of its time."""
+    values = {key: torch.cat([case[key] for case in cases]) for key, _ in cases[0]}
+    ptr = torch.tensor([0, *accumulate(case.num_nodes for case in cases)])
+    return MeshData(**values, batch=torch.repeat_interleave(ptr.diff()), ptr=ptr, num_graphs=len(cases))

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, get_total_norm
 from tqdm import tqdm
 
 from pgot_pyg.errors import InputError
@@ -16,7 +15,7 @@ from pgot_pyg.training.batches import Batches, reseed
 from pgot_pyg.training.clock import Clock
 from pgot_pyg.training.interrupts import stop_requests
 from pgot_pyg.training.losses import Loss
-from pgot_pyg.training.optimizers import build_optimizers, schedule, set_rates
+from pgot_pyg.training.optimizers import build_optimizers, clip_gradients, schedule, set_rates
 from pgot_pyg.training.run_folder import CHECKPOINT, RunFolder, RunRecord, serialize
 
 REPORTS = 100
@@ -124,7 +123,7 @@ class Trainer:
             total = losses.item()
         self.devices.sum_gradients(self.parameters)
         (total,) = self.devices.sum(total)
-        norm = clip_grad_norm_(self.parameters, self.recipe.clip or math.inf, foreach=True)
+        norm = clip_gradients(self.parameters, self.recipe.clip)
         mean = total / len(cases)
         state.first_loss = mean if state.step == 0 else state.first_loss
         if not (mean <= DIVERGED * max(state.first_loss, 1) and math.isfinite(norm)):
@@ -195,7 +194,5 @@ class Trainer:
 
 def _gradient_shares(layers: torch.nn.ModuleList) -> list[float]:
     """Each layer's gradient norm, as a share of their sum."""
-    norms = [
-        float(get_total_norm([item.grad for item in layer.parameters() if item.grad is not None])) for layer in layers
-    ]
+    norms = [clip_gradients(layer.parameters(), None) for layer in layers]
     return [round(norm / (sum(norms) or 1), 5) for norm in norms]

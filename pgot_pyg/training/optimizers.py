@@ -87,6 +87,15 @@ def build_optimizers(parameters: list[Tensor], recipe: Recipe, muon_dtype: torch
     return optimizers + ([Muon(hidden, recipe.lr, recipe.weight_decay, dtype=muon_dtype)] if hidden else [])
 
 
+def clip_gradients(parameters: Iterable[Tensor], limit: float | None) -> float:
+    """The gradient's norm before it is cut to ``limit``. Skips the sorting by device of ``clip_grad_norm_``."""
+    gradients = [item.grad for item in parameters if item.grad is not None]
+    norm = float(torch.stack(torch._foreach_norm(gradients)).norm()) if gradients else 0.0
+    if limit is not None and norm > limit:
+        torch._foreach_mul_(gradients, torch.tensor(limit / norm, device=gradients[0].device))
+    return norm
+
+
 def schedule(recipe: Recipe, progress: float) -> tuple[float, float]:
     """The learning rate and Adam's beta1 at a progress between 0 and 1."""
     peak, start = recipe.lr, recipe.lr / START_DIVISOR

@@ -3,13 +3,14 @@ from itertools import count
 
 import pytest
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GCNConv, global_mean_pool
 
-from pgot_pyg import InputError, Surrogate, fit
+from pgot_pyg import InputError, MeshData, Surrogate, fit
 from pgot_pyg.datasets.plain import PlainDataset
 from pgot_pyg.models import PGOT
 from pgot_pyg.training import clock, evaluate_run, load_run, store
+from pgot_pyg.training.batches import _join_points
 from pgot_pyg.training.loop import Trainer
 from pgot_pyg.training.run_folder import RunFolder
 from tests.training.toys import SMALL, Tiny, clouds, same_weights, seeded_tiny, write_folder
@@ -172,3 +173,26 @@ def test_fine_tuning_starts_from_the_saved_model(tmp_path):
 def test_bad_arguments(model, cases, settings, message):
     with pytest.raises(InputError, match=message):
         fit(model, cases, epochs=1, **settings)
+
+
+def test_the_quick_collation_is_pygs():
+    cases = [MeshData.of(case).update({"region:left": case.pos[:, 0] < 0.5}) for case in clouds(3)]
+    ours, theirs = _join_points(cases), Batch.from_data_list(cases)
+    assert ours.pop("num_graphs") == theirs.num_graphs
+    torch.testing.assert_close(ours.to_dict(), theirs.to_dict())
+
+
+def test_a_transform_of_the_whole_case_runs_once_and_before_subsampling():
+    sizes = []
+
+    class Watched(PGOT):
+        def transforms(self):
+            def watch(case):
+                sizes.append(case.num_nodes)
+                return case
+
+            watch.whole_case = True
+            return [watch]
+
+    fit(Watched(1, 1, 2, **SMALL), clouds(5), epochs=2, subsample=10, average_subsets=True, **QUICK)
+    assert sorted(sizes) == [case.num_nodes for case in clouds(5)]

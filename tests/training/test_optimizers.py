@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from pgot_pyg.spec import Recipe
-from pgot_pyg.training.optimizers import Muon, build_optimizers, orthogonalize, schedule
+from pgot_pyg.training.optimizers import Muon, build_optimizers, clip_gradients, orthogonalize, schedule
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
@@ -59,3 +59,13 @@ def test_the_other_schedules():
     for name, late in (("warmup_cosine", 0.1464), ("warmup_linear", 0.25)):
         rates = [schedule(replace(recipe, schedule=name), progress)[0] for progress in (0, 0.05, 0.7625, 1)]
         assert rates == pytest.approx([0.04, 1, late, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize("limit", [0.1, 100.0])
+def test_clipping_is_pytorchs(limit):
+    gradients = [torch.randn(3, 2), torch.randn(4, dtype=torch.cfloat)]
+    ours, theirs = ([torch.zeros_like(item) for item in gradients] for _ in range(2))
+    for item, gradient in zip(ours + theirs, gradients * 2, strict=True):
+        item.grad = gradient.clone()
+    assert clip_gradients(ours, limit) == pytest.approx(float(torch.nn.utils.clip_grad_norm_(theirs, limit)))
+    torch.testing.assert_close([item.grad for item in ours], [item.grad for item in theirs])
