@@ -15,6 +15,9 @@ COMMANDS = {
     "train": "Train a model, and score it on held-out cases.",
     "evaluate": "Score a trained model.",
     "predict": "Predict fields on new meshes.",
+    "sensitivity": "Differentiate a force or a peak with respect to the shape and the parameters.",
+    "report": "Write a run's errors and intervals as one HTML page.",
+    "export": "Write a model as an ONNX file or a torch.export program.",
     "inspect": "Show what a mesh file, a folder of cases or a run holds.",
     "prepare": "Download or generate a dataset, and process it.",
     "compare": "Train several models, options and seeds on equal terms.",
@@ -49,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
     """The command's name and its flags."""
-    listing = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    listing = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="pgot",
         usage="pgot COMMAND [flags]",

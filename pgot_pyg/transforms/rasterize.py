@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch_geometric.data import Data
@@ -54,6 +55,7 @@ class Rasterize(BaseTransform):
     window: Window | None = None
     method: str = "linear"
     fields: bool = True
+    whole_case: ClassVar[bool] = True  # Training applies it before subsampling.
 
     def __post_init__(self) -> None:
         if self.method not in ("linear", "nearest"):
@@ -141,6 +143,8 @@ class PointGeometry(BaseTransform):
 
     On a mesh these are 1 and minus the distance to the wall, which is 0 on a surface and in a bare cloud.
     """
+
+    whole_case: ClassVar[bool] = True
 
     def forward(self, data: Data) -> Data:
         case = MeshData.of(data)
