@@ -4,8 +4,10 @@ Run from the checkout: python -m benchmarks.processing
 """
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -37,10 +39,12 @@ def cpu_seconds(call: Callable[[], object]) -> float:
 
 
 def measure(kind: type, write: Callable[[Path], None]) -> str:
-    with tempfile.TemporaryDirectory() as root:
-        write(Path(root))
-        dataset = kind(root)
-        seconds = min(cpu_seconds(lambda: kind(root, force_reload=True)) for _ in range(REPEATS))
+    """The least of several runs, each on its own copy of the files, so that no reader remembers them."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder, "raw"))
+        roots = [shutil.copytree(Path(folder, "raw"), Path(folder, str(repeat))) for repeat in range(REPEATS)]
+        seconds = min(cpu_seconds(partial(kind, root)) for root in roots)
+        dataset = kind(roots[0])
         size = sum(path.stat().st_size for path in dataset.cache.iterdir())
         return f"| {kind.__name__} | {dataset.records[0].points:,} | {seconds:.2f} s | {size / 1e6:.1f} MB |"
 

@@ -28,6 +28,10 @@ class Load(NamedTuple):
     force: Tensor
     moment: Tensor
 
+    def about(self, center: Tensor) -> "Load":
+        """The same load, with its moment moved from the origin to ``center``."""
+        return Load(self.force, self.moment - _cross(center, self.force))
+
     def coefficients(
         self,
         velocity: Vector,
@@ -113,6 +117,27 @@ def surface_load(
     return Load(pushes.mean(1).sum(0), moments.sum((0, 1)))
 
 
+class Body:
+    """The wall that :func:`body_load` integrates over, found once for any number of loads."""
+
+    def __init__(self, case: MeshData, patch: str | Sequence[str] = ()) -> None:
+        self.case = case
+        self.facets = _body_facets(case, [patch] if isinstance(patch, str) else patch)
+        self.samples = _adjacent_samples(case, self.facets) if "nodes" in case else None
+
+    def load(self, pressure: Tensor | None = None, shear: Tensor | None = None, center: Vector | None = None) -> Load:
+        count, dim = self.case.pos.shape
+        if pressure is not None:
+            pressure = _checked(pressure, "pressure", count, 1)
+        if shear is not None:
+            shear = _checked(shear[:, :dim] if shear.shape[1:] == (3,) else shear, "shear", count, dim)
+        if self.samples is None:
+            return surface_load(self.case.pos, self.facets, pressure, shear, center=center, orient=False)
+        pressure, shear = (None if values is None else values[self.samples] for values in (pressure, shear))
+        nodes = self.case.nodes
+        return surface_load(nodes, self.facets, pressure, shear, location="facet", center=center, orient=False)
+
+
 def body_load(
     case: MeshData,
     pressure: Tensor | None = None,
@@ -133,17 +158,7 @@ def body_load(
         patch: The patches that make up the body.
         center: The point that the moment is taken about. The origin by default.
     """
-    facets = _body_facets(case, [patch] if isinstance(patch, str) else patch)
-    if pressure is not None:
-        pressure = _checked(pressure, "pressure", case.num_nodes, 1)
-    if shear is not None:
-        dim = case.pos.size(1)
-        shear = _checked(shear[:, :dim] if shear.shape[1:] == (3,) else shear, "shear", case.num_nodes, dim)
-    if "nodes" not in case:
-        return surface_load(case.pos, facets, pressure, shear, center=center, orient=False)
-    samples = _adjacent_samples(case, facets)
-    pressure, shear = (None if values is None else values[samples] for values in (pressure, shear))
-    return surface_load(case.nodes, facets, pressure, shear, location="facet", center=center, orient=False)
+    return Body(case, patch).load(pressure, shear, center)
 
 
 def simplex_gradients(vertices: Tensor, cells: Tensor, values: Tensor) -> Tensor:
@@ -216,10 +231,10 @@ def _fills_fluid(case: MeshData, facets: Tensor) -> bool:
 
 def _adjacent_samples(case: MeshData, facets: Tensor) -> Tensor:
     """For samples at cell centres: the one whose cell each facet is, or is a face of."""
+    name = case.get("name", "This case")
+    name = case.get("name", "This case")
     if "owner" not in case:
-        raise InputError(
-            f"{case.get('name', 'This case')} is a subset of its mesh's points. Give values on the whole mesh."
-        )
+        raise InputError(f"{name} is a subset of its mesh's points. Give values on the whole mesh.")
     place = label_rows(as_array(case.nodes))
 
     def incidence(rows: np.ndarray, simplices: Tensor) -> csr_array:

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+import pyvista as pv
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,8 @@ from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.boundary import boundary_facets
 from pgot_pyg.geometry.forces import Load, body_load, simplex_gradients, surface_load, wall_shear
+from pgot_pyg.io import read_case
+from pgot_pyg.spec import Field, Task
 
 
 def vector(*values):
@@ -122,6 +125,14 @@ def test_a_fluid_mesh_gives_the_load_on_the_body_inside_it(dim):
     torch.testing.assert_close(body_load(centred, -centres[:, 1]).force, 2 * upward)
 
 
+def test_cell_values_of_a_hexahedral_file_reach_the_wall(tmp_path):
+    grid = pv.ImageData(dimensions=(4, 4, 4)).cast_to_unstructured_grid().remove_cells([13]).clean()
+    grid.cell_data["p"] = -grid.cell_centers().points[:, 1]
+    grid.save(tmp_path / "tank.vtu")
+    case = read_case(tmp_path / "tank.vtu", Task((Field("p", location="cell"),)))
+    torch.testing.assert_close(body_load(case, case.y).force, vector(0, 2, 0))
+
+
 def test_surface_meshes_and_clouds_with_a_wall_agree():
     points, facets, volume, _ = blob(3)
     centres = points[facets].mean(1)
@@ -148,7 +159,10 @@ def test_what_would_give_a_wrong_load_is_refused():
     points, cells, _, _ = tank(2, hole=False)
     case, pressure = MeshData(pos=points, cells=cells), points[:, 0]
     holed = MeshData(pos=points, cells=tank(2)[1])
+    stray = MeshData(pos=points[:1], nodes=points, cells=cells[:1], owner=torch.tensor([0]), facets=circle(3)[1] + 9)
+    stray["patch:all"] = torch.ones(3, dtype=torch.bool)
     for message, call in {
+        "touch no cell": lambda: body_load(stray, pressure[:1], patch="all"),
         "Name the body's patches": lambda: body_load(case, pressure),
         "no patch 'wing'": lambda: body_load(case, pressure, patch=["wing"]),
         "no wall": lambda: body_load(MeshData(pos=points), pressure),

@@ -31,6 +31,12 @@ _TASK = Task(tuple(map(Field, _QUANTITIES)), (Field("normal", 3),), ("Ma", "alph
 _AREA = 1e6
 
 
+def _models(layers: int) -> dict[str, Any]:
+    options = model_sizes(256, 32, 3, layers, ffn_ratio=2)
+    options["PGOT"]["dropout"] = 0.1
+    return options
+
+
 class AirCraft(Benchmark):
     """Surface meshes in millimetres, with x lengthwise, y up and z spanwise. ``x`` is the outward normal.
 
@@ -41,7 +47,7 @@ class AirCraft(Benchmark):
     counts = Counts(train=140, test=10)
     points = exactly(331_971)
     recipe = Recipe(
-        model_sizes(256, 32, 3, ffn_ratio=2),
+        _models(layers=8),
         ("Coordinates",),
         optimizer="adam",
         weight_decay=0.0,
@@ -49,7 +55,7 @@ class AirCraft(Benchmark):
         final_divisor=1e3,
         epochs=400,
     )
-    reference = replace(recipe, model_options=model_sizes(256, 32, 3, layers=4, ffn_ratio=2), loss="mse", epochs=200)
+    reference = replace(recipe, model_options=_models(layers=4), loss="mse", epochs=200)
 
     def remotes(self) -> list[Remote]:
         return [Remote("aircraft_dataset.zip", DRIVE + "1UDGgtOM8UYBFbDe_t2FP7Ij9N5SA3w-g")]

@@ -36,7 +36,7 @@ class AirfRANS(AirfRANSFiles):
     ``[3, K]`` holds each corner of a quadrilateral that lies on the wall, then its two neighbours, for the shear.
 
     Args:
-        variant: The task: ``full``, ``scarce``, ``reynolds`` or ``aoa``. They share one cache.
+        task: ``full``, ``scarce``, ``reynolds`` or ``aoa``. They share one cache.
         options: As for :class:`~pgot_pyg.datasets.published.benchmark.Benchmark`.
     """
 
@@ -60,10 +60,10 @@ class AirfRANS(AirfRANSFiles):
     reference = replace(recipe, loss="mse", epochs=398)
 
     def __init__(
-        self, root: str | Path, split: str | None = None, *args: Any, variant: str = "full", **options: Any
+        self, root: str | Path, split: str | None = None, *args: Any, task: str = "full", **options: Any
     ) -> None:
-        self.variant = chosen("variant", variant, tuple(_COUNTS))
-        self.counts = Counts(*_COUNTS[variant])
+        self.variant = chosen("task", task, tuple(_COUNTS))
+        self.counts = Counts(*_COUNTS[task])
         super().__init__(root, split, *args, **options)
 
     def read(self, folder: Path) -> MeshData:

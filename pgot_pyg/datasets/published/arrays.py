@@ -1,5 +1,6 @@
 """Cases from plain arrays: structured meshes, and samples taken from a file by their position in it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ def make_case(
     task: Task,
     name: str,
     pos: ArrayLike | Tensor,
-    fields: dict[str, ArrayLike | Tensor],
+    fields: Mapping[str, ArrayLike | Tensor],
     regions: dict[str, Tensor] | None = None,
     **keys: Tensor | str | None,
 ) -> MeshData:

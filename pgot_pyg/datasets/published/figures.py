@@ -6,13 +6,13 @@
 Figures = dict[str, dict[str, float]]
 
 _SOURCES = (
-    "PGOT (PGOT paper)",
-    "Transolver or Transolver++ (PGOT paper)",
-    "Transolver (its authors)",
-    "Transolver++ (its authors)",
+    "PGOT, PGOT paper",
+    "Transolver(++), PGOT paper",
+    "Transolver, its authors",
+    "Transolver++, its authors",
 )
 _MEMORY_SOURCES = tuple(
-    f"{model}{memory} (forgetting paper)" for model in ("FNO", "Transolver", "LNO") for memory in ("", " with memory")
+    f"{model}{memory}, forgetting paper" for model in ("FNO", "Transolver", "LNO") for memory in ("", " with memory")
 )
 _AIRFRANS = "volume surface lift lift_spearman"
 

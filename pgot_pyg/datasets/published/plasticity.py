@@ -56,17 +56,17 @@ class Plasticity(Benchmark):
         total, rows, columns, times, _ = states.shape
         check_shape(path, dies.shape, samples=total, rows=rows)
 
-        along, across = np.linspace(0, 1, rows), np.linspace(0, 1, columns)
+        pos = grid_points(np.linspace(0, 1, rows), np.linspace(0, 1, columns))
+        cells, shape = None, None
         if self.protocol == "reference":
-            pos, mesh = grid_points(along, across).swapaxes(0, 1), {}
+            pos = pos.swapaxes(0, 1)
         else:
-            pos = grid_points(along, across)
-            mesh = {"cells": grid_triangles(rows, columns), "grid_shape": torch.tensor([[rows, columns]])}
+            cells, shape = grid_triangles(rows, columns), torch.tensor([[rows, columns]])
         task = Task((Field("state", _CHANNELS),), (Field("die"),), ("time",), pos_dim=2)
         stored = replace(task, targets=(Field("state", times * _CHANNELS),))
         for index, split in block_splits(total, self.counts.train, self.counts.test, test_last=True).items():
             fields = {"die": dies[index].repeat(columns), "state": states[index]}
-            add(make_case(stored, f"plasticity_{index}", pos, fields, split=split, **mesh))
+            add(make_case(stored, f"plasticity_{index}", pos, fields, cells=cells, grid_shape=shape, split=split))
         departures = [] if times == 20 else [f"{times} times, where the protocol has 20"]
         return Contents(task, departures + length_departures(total, 987), {"times": times})
 

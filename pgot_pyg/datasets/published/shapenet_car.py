@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from scipy.spatial import ConvexHull, KDTree
 from torch import Tensor
@@ -108,10 +107,10 @@ def read_car(folder: Path) -> MeshData:
     """One car from its two VTK files."""
     skin, quads, (pressure,) = read_arrays(folder / SURFACE_FILE, 4, point_scalars=1)
     air, _, (velocity,) = read_arrays(folder / VOLUME_FILE, 0, point_vectors=3)
-    skin_place, air_place = np.split(label_rows(torch.cat([skin, air]).numpy()), [len(skin)])
+    skin_place, air_place = torch.from_numpy(label_rows(torch.cat([skin, air]).numpy())).split([len(skin), len(air)])
     by_place = velocity.new_zeros(len(skin) + len(air), 3)
     by_place[air_place] = velocity
-    apart = ~np.isin(air_place, skin_place)
+    apart = ~torch.isin(air_place, skin_place)
     air = air[apart]
 
     facets = orient_facets(skin, split_quads(quads))

@@ -29,7 +29,7 @@ def names(dataset):
 
 @pytest.mark.parametrize("variant", ["full", "scarce", "reynolds", "aoa"])
 def test_tasks_follow_the_manifest_and_share_one_cache(shared_root, variant):
-    train, test = (names(AirfRANS(shared_root, split, variant=variant)) for split in ("train", "test"))
+    train, test = (names(AirfRANS(shared_root, split, task=variant)) for split in ("train", "test"))
     listed = AIRFRANS_LISTS[f"{variant}_train"]
     assert train == [airfrans_name(number) for number in (listed[:-1] if variant == "full" else listed)]
     assert test == [airfrans_name(n) for n in AIRFRANS_LISTS.get(f"{variant}_test", AIRFRANS_LISTS["full_test"])]
