@@ -12,10 +12,12 @@ import yaml
 from jsonargparse import ArgumentError, ArgumentParser, get_loader
 
 from pgot_pyg.errors import InputError
+from pgot_pyg.io.files import read_text
 from pgot_pyg.spec import TrainConfig
 
 Settings = dict[str, Any]
 
+MAX_BYTES = 2**20
 MAX_RUNS = 10_000
 _LISTS = {"datasets": "dataset", "models": "model", "seeds": "seed"}
 _OPTIONS = ("model_options", "dataset_options")
@@ -32,7 +34,7 @@ class Run:
     config: TrainConfig
 
 
-def parse_yaml(text: str | bytes, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     try:
         return get_loader("yaml")(text)
     except yaml.YAMLError as error:
@@ -48,7 +50,7 @@ def plan_runs(sweep: str | Path | Settings | None = None, overrides: Settings | 
             entries, or of others to take their place.
     """
     source = "The sweep" if sweep is None or isinstance(sweep, Mapping) else str(sweep)
-    content = parse_yaml(Path(sweep).read_bytes(), source) if isinstance(sweep, str | Path) else sweep or {}
+    content = parse_yaml(read_text(Path(sweep), MAX_BYTES), source) if isinstance(sweep, str | Path) else sweep or {}
     try:
         return _expand(content, dict(overrides or {}))
     except InputError as error:

@@ -109,7 +109,9 @@ def _profile_picture(profiles: dict[str, dict[str, Any]]) -> bytes:
     for (first, *others), (name, item) in zip(grid, profiles.items(), strict=True):
         spectrum = item["spectrum"]
         for key, color in (("truth", INK), ("error", ACCENT)):
-            first.semilogx(spectrum["frequency"], spectrum[key], ".-", color=color, label=key)
+            first.plot(spectrum["frequency"], spectrum[key], ".-", color=color, label=key)
+        first.set_xscale("log", base=2)
+        first.xaxis.set_major_formatter("{x:g}")
         first.set(xlabel="cycles across the domain", ylabel="power")
         first.set_yscale("log" if max(spectrum["error"]) > 0 else "linear")
         first.set_title(name, loc="left", parse_math=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.geometry.boundary import is_surface
@@ -43,10 +44,13 @@ def power_spectrum(pos: Tensor, values: Tensor, weights: Tensor, frequencies: Te
 
 
 def binned_error(place: Tensor, squared_error: Tensor, bins: int = BINS) -> dict[str, list[float]]:
-    """The root mean square error in bins of ``place`` that hold about equally many points. Equal values share a bin."""
+    """The root mean square error in bins of ``place`` that hold about equally many points.
+
+    Equal values share a bin, and zero, which is the wall itself or its flat parts, has its own.
+    """
     ordered = place.sort().values
     tolerance = 1e-9 * ordered[-1].abs()
-    limits = ordered[torch.arange(1, bins) * (len(place) - 1) // bins] + tolerance
+    limits = pad(ordered[torch.arange(1, bins) * (len(place) - 1) // bins], (1, 0)) + tolerance
     index = torch.bucketize(place, limits).unique(return_inverse=True)[1]
     count = index.bincount()
     return {

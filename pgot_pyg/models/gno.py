@@ -1,5 +1,7 @@
 """The graph neural operator (Li et al., 2020): a learned matrix kernel, averaged over each point's neighbours."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,6 +18,7 @@ from pgot_pyg.spec import Problem
 from pgot_pyg.transforms.graph import NeighborGraph
 
 TILE = 2048
+RECOMPUTE_ABOVE = 32_768
 
 
 class _Block(torch.nn.Module):
@@ -34,13 +37,12 @@ class _Block(torch.nn.Module):
 
     def forward(self, h: Tensor, sources: Tensor, basis: Tensor) -> Tensor:
         u = self.norm(h)
-        if len(h) <= TILE:
-            integral = self._integrate(u, sources, basis)
-        else:
-            # Each tile's gradient has the size of all of u, so their number is capped.
-            size = max(TILE, len(h) // 16 + 1) if u.requires_grad else TILE
-            tiles = zip(sources.split(size), basis.split(size), strict=True)
-            integral = torch.cat([checkpoint(self._integrate, u, *tile, use_reentrant=False) for tile in tiles])
+        integrate: Callable[..., Tensor] = self._integrate
+        if len(h) > RECOMPUTE_ABOVE:
+            integrate = partial(checkpoint, integrate, use_reentrant=False)
+        # Each tile's gradient has the size of all of u, so their number is capped.
+        size = max(TILE, len(h) // 16 + 1) if u.requires_grad else TILE
+        integral = torch.cat([integrate(u, *tile) for tile in zip(sources.split(size), basis.split(size), strict=True)])
         return h + self.out(self.local(u) + integral)
 
     def _integrate(self, u: Tensor, sources: Tensor, basis: Tensor) -> Tensor:

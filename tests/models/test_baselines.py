@@ -139,8 +139,9 @@ def test_outputs_and_gradients_follow_the_equations(name):
     assert_follows_equations(name, build(name), cloud())
 
 
-def test_gno_in_tiles_where_some_points_have_no_neighbour(monkeypatch):
+def test_gno_in_recomputed_tiles_where_some_points_have_no_neighbour(monkeypatch):
     monkeypatch.setattr(gno, "TILE", 7)
+    monkeypatch.setattr(gno, "RECOMPUTE_ABOVE", 0)
     assert_follows_equations("GNO", build("GNO", radius=0.2), cloud())
 
 
