@@ -11,6 +11,7 @@ import numpy as np
 import pyvista as pv
 
 from pgot_pyg.io.cases import CaseRow, list_cases
+from pgot_pyg.io.files import some_names
 from pgot_pyg.io.formats import is_openfoam
 from pgot_pyg.io.grids import LOCATIONS, arrays
 from pgot_pyg.io.mesh import KINDS, Mesh
@@ -157,7 +158,9 @@ def format_inspection(found: dict[str, Any]) -> str:
         },
         "Parameters": {name: _span(ends) for name, ends in found.get("params", {}).items()},
         "Splits": {name: f"{count:,} cases" for name, count in found.get("splits", {}).items()},
-        "Cases unlike the others": {trait: _some(names) for trait, names in found.get("differences", {}).items()},
+        "Cases unlike the others": {
+            trait: some_names(names, _SHOWN) for trait, names in found.get("differences", {}).items()
+        },
     }
     for title, entries in sections.items():
         if entries or title == "Fields":
@@ -175,7 +178,3 @@ def _count(value: int | list[int]) -> str:
 
 def _span(ends: list[float] | None) -> str:
     return " to ".join(f"{end:.6g}" for end in dict.fromkeys(ends)) if ends else "no finite value"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")

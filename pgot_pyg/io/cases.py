@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.io.files import read_text
+from pgot_pyg.io.files import logger, read_text
 from pgot_pyg.io.formats import FORMATS, extension, is_openfoam
-from pgot_pyg.io.layout import CASE_TABLE, find_cases, logger, members, visible, warn_left_out
+from pgot_pyg.io.layout import CASE_TABLE, find_cases, members, visible, warn_left_out
 from pgot_pyg.io.reading import read_all, time_steps
 from pgot_pyg.io.tables import Table, find_table
 
@@ -80,13 +81,18 @@ def list_cases(source: str | Path, params: Sequence[str] | None = None) -> list[
             rows = [CaseRow(path, _stem(path)) for path in found]
             warn_left_out(others, folder, f"as cases are either files or sub-folders. A {CASE_TABLE} can list both")
         if not rows:
-            raise InputError(f"{folder} holds no cases. Put one mesh file or one sub-folder per case into it.")
+            remedy = "Add one row per case" if table else f"Add one file per case, as one of: {' '.join(FORMATS)}"
+            raise InputError(f"{table or folder} holds no cases. {remedy}.")
     return _with_unique_names(_unroll(rows))
 
 
 def case_table(folder: Path) -> Path | None:
     """The folder's ``cases.csv``, in any letter case."""
     return next((path for path in visible(folder) if path.name.lower() == CASE_TABLE), None)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _stem(path: Path) -> str:
@@ -118,7 +124,7 @@ def _read_rows(path: Path, params: Sequence[str] | None, only: Path | None = Non
             raise InputError(f"{path}, line {line}: unknown split {split!r}. Write train, val or test.")
         name = "_".join([*Path(written.replace("\\", "/")).parent.parts, _stem(file)]).lstrip("./_") or _stem(file)
         own = {key: value for key, value in values.get(line, {}).items() if not pd.isna(value)}
-        group = text.get("group", {}).get(line, "").casefold() or None
+        group = _folded(text.get("group", {}).get(line, "")) or None
         return CaseRow(file, name, own, _SPLITS[split.casefold()], group)
 
     rows = list(read_all(cells.index, row))
@@ -162,14 +168,14 @@ class _Resolver:
         path = self.folder / written.replace("\\", "/")
         if not written or os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             return path if written else None
-        matches = self.spellings(path.parent).get(path.name.casefold(), [])
+        matches = self.spellings(path.parent).get(_folded(path.name), [])
         return matches[0] if len(matches) == 1 else None
 
     @staticmethod
     def _spellings(folder: Path) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
         for path in visible(folder) if os.path.isdir(folder) else ():  # noqa: PTH112
-            for spelling in {path.name.casefold(), _stem(path).casefold()}:
+            for spelling in {_folded(path.name), _folded(_stem(path))}:
                 found.setdefault(spelling, []).append(path)
         return found
 

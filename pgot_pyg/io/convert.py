@@ -23,6 +23,8 @@ def read_case(path: str | Path, task: Task, *, targets: bool = True, time: float
 def to_case(mesh: Mesh, task: Task, targets: bool = True) -> MeshData:
     """The case with ``x``, and with ``y`` if ``targets``, all in float64. Samples keep their stored order."""
     mesh = mesh.pick(task.patch)
+    if targets and not mesh.solved:
+        raise InputError(f"{mesh.path} holds only its initial condition. Solve this case, or leave it out.")
     location, axes = sample_location(task), _axes(mesh, task)
     _check_kind(mesh, task, location)
     case, topology = MeshData(pos=torch.from_numpy(mesh.points[:, axes]), name=str(mesh.path)), None

@@ -1,7 +1,8 @@
 """Size limits, text, and writing a file whole or not at all."""
 
+import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, wraps
 from pathlib import Path
@@ -15,6 +16,7 @@ MAX_FILE_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 4 * 2**30
 HEAD_BYTES = 2**16
 
+logger = logging.getLogger("pgot_pyg.io")
 Parsed = TypeVar("Parsed")
 
 
@@ -22,6 +24,8 @@ def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
     """Refuse what is not a file, is empty, or is larger than ``limit`` bytes."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} may not be read by this user. Change its permissions.")
     size = path.stat().st_size
     if size == 0:
         raise InputError(f"{path} is empty. Export or copy it again.")
@@ -57,6 +61,11 @@ def head(path: Path) -> bytes:
     """The start of a file, by which formats that share an extension are told apart."""
     with path.open("rb") as file:
         return file.read(HEAD_BYTES)
+
+
+def some_names(names: Sequence[str], count: int) -> str:
+    """The first names, and how many more there are."""
+    return ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if len(names) > count else "")
 
 
 @contextmanager

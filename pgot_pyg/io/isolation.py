@@ -11,8 +11,8 @@ from typing import Any
 from pgot_pyg.errors import InputError
 
 
-def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
-    """``function(*arguments)``, with a crash raised as an error. Without ``fork`` (Windows), it is a plain call."""
+def isolated(function: Callable[..., Any], *arguments: Any, seconds: float) -> Any:
+    """``function(*arguments)``, with a crash or a hang raised as an error. Without ``fork`` it is a plain call."""
     if "fork" not in multiprocessing.get_all_start_methods() or multiprocessing.current_process().daemon:
         return function(*arguments)
     context = multiprocessing.get_context("fork")
@@ -22,7 +22,7 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
         with sender, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child.start()
         try:
-            answer = receiver.recv()
+            answer = receiver.recv() if receiver.poll(seconds) else ValueError("the reader does not come to an end")
         except EOFError:
             answer = ValueError("the reader crashed on it")
         finally:

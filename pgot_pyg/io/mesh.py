@@ -36,6 +36,7 @@ class Mesh:
         patches: Named parts of the boundary or of a surface, each with the fields that it holds.
         stored_points: The points in the file, if ``grid`` has another number: patches may store their own.
         patch: The patches that ``grid`` consists of, once some are picked.
+        solved: False where the fields are only an initial condition.
     """
 
     path: Path
@@ -43,6 +44,7 @@ class Mesh:
     patches: dict[str, pv.UnstructuredGrid] = field(default_factory=dict)
     stored_points: int | None = None
     patch: tuple[str, ...] = ()
+    solved: bool = True
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -108,7 +110,8 @@ class Mesh:
             present = ", ".join(self.patches) or "none; export the surface as a file of its own"
             raise InputError(f"{self.path} has no patch {missing[0]!r}. Its patches: {present}.")
         picked = {name: used_part(self.patches[name]) for name in names}
-        return Mesh(self.path, join(picked.values()), picked if len(picked) > 1 else {}, patch=names)
+        patches = picked if len(picked) > 1 else {}
+        return replace(self, grid=join(picked.values()), patches=patches, stored_points=None, patch=names)
 
 
 def assemble(path: Path, parts: Iterable[tuple[str, pv.UnstructuredGrid]]) -> Mesh:

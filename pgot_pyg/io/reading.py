@@ -10,11 +10,15 @@ import numpy as np
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.io import formats
-from pgot_pyg.io.files import check_size
+from pgot_pyg.io.files import check_size, some_names
 from pgot_pyg.io.formats import OPENFOAM, Format, extension, format_of, is_openfoam
 from pgot_pyg.io.isolation import isolated
-from pgot_pyg.io.layout import case_files
+from pgot_pyg.io.layout import case_files, members
 from pgot_pyg.io.mesh import Mesh, assemble
+
+_LISTED = 50
+_PATIENCE = 30
+_PATIENCE_PER_MEGABYTE = 5
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,7 +35,7 @@ def read_mesh(path: str | Path, patch: Sequence[str] = (), time: float | None = 
     path = Path(path)
     files = _files(path)
     meshes = [_read_file(file, time) for file in files]
-    return (meshes[0] if len(meshes) == 1 else _combine(path, meshes)).pick(patch)
+    return (meshes[0] if len(meshes) == 1 else _combine(path, meshes, bool(patch))).pick(patch)
 
 
 def time_steps(path: Path) -> list[float]:
@@ -41,18 +45,28 @@ def time_steps(path: Path) -> list[float]:
 
 
 def read_all(items: Iterable[Item], read: Callable[[Item], Result]) -> Iterator[Result]:
-    """Yields ``read(item)`` for every good item, and then raises one error that lists all the bad ones."""
-    problems: dict[str, None] = {}
+    """Yields ``read(item)`` for every good item, and then raises one error that lists all the bad ones.
+
+    Items that have a ``path`` and fail in the same way share a line.
+    """
+    problems: dict[str, dict[str, str]] = {}
     for item in items:
         try:
             result = read(item)
         except InputError as error:
-            problems[str(error)] = None
+            path = str(getattr(item, "path", ""))
+            problems.setdefault(str(error).replace(path, ""), {}).setdefault(path, str(error))
         else:
             yield result
-    if problems:
-        heading = [f"{len(problems)} cases cannot be used:"] if len(problems) > 1 else []
-        raise InputError("\n  ".join([*heading, *problems]))
+    lines = []
+    for alike in problems.values():
+        first, *others = alike
+        names = [os.path.relpath(other, Path(first).parent) for other in others]
+        lines.append(alike[first] + (f" Likewise: {some_names(names, _LISTED)}." if others else ""))
+    if len(lines) > 1:
+        lines.insert(0, f"{sum(map(len, problems.values()))} cases cannot be used:")
+    if lines:
+        raise InputError("\n  ".join(lines))
 
 
 def _files(path: Path) -> list[Path]:
@@ -66,8 +80,6 @@ def _files(path: Path) -> list[Path]:
 def _format(path: Path) -> Format:
     if not (is_openfoam(path) or (formats.FORMATS.get(extension(path)) is OPENFOAM and path.exists())):
         check_size(path)
-    if not os.access(path, os.R_OK):
-        raise InputError(f"{path} may not be read by this user. Change its permissions.")
     return format_of(path)
 
 
@@ -86,7 +98,10 @@ def _read_file(path: Path, time: float | None) -> Mesh:
 def _call(kind: Format, function: str, path: Path, *arguments: Any) -> Any:
     read = resolve_name(f"{formats.__name__}.{function}")
     try:
-        return isolated(read, path, *arguments) if kind.fragile else read(path, *arguments)
+        if not kind.fragile:
+            return read(path, *arguments)
+        megabytes = sum(file.stat().st_size for file in members(path)) / 2**20
+        return isolated(read, path, *arguments, seconds=min(_PATIENCE + _PATIENCE_PER_MEGABYTE * megabytes, 1e6))
     except InputError:
         raise
     except Exception as error:
@@ -96,14 +111,14 @@ def _call(kind: Format, function: str, path: Path, *arguments: Any) -> Any:
         ) from error
 
 
-def _combine(folder: Path, meshes: list[Mesh]) -> Mesh:
+def _combine(folder: Path, meshes: list[Mesh], picking: bool) -> Mesh:
     """One mesh with the folder's other files as its patches, named by what their names do not share with the folder."""
     top = max(mesh.dimension for mesh in meshes)
     bodies = [mesh for mesh in meshes if mesh.dimension == top]
-    if len(bodies) > 1:
+    if len(bodies) > 1 and not picking:
         raise InputError(
             f"{folder} holds {len(bodies)} meshes, such as {bodies[0].path.name} and {bodies[1].path.name}, so it is "
-            "not one case. Name the files to use in a cases.csv beside it, or give this folder itself as the dataset."
+            "not one case. Name the files to use in a cases.csv beside it, or pick a surface with --patch."
         )
     whole = assemble(folder, [(mesh.path.stem.removeprefix(folder.name).lstrip("_-."), mesh.grid) for mesh in meshes])
     return Mesh(folder, whole.grid, bodies[0].patches | whole.patches, whole.stored_points)

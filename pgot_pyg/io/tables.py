@@ -18,6 +18,8 @@ from pgot_pyg.io.numerals import parse_numbers
 
 SPACES = r"\s+"
 _DELIMITERS = (";", "\t", ",", "|", SPACES)
+_COMMENT = r"(?m)^[#%]+(?:[ \t].*|[^,;\t|\n]*)$"
+_TITLE_LINES = 200
 _NOT_A_NUMBER = r"(?i)[+-]?(nan|inf|infinity)|"
 
 
@@ -41,11 +43,14 @@ class Table:
 
     def cells(self) -> pd.DataFrame:
         """Stripped text by line number, without blank rows, comments, or repeats of the header."""
-        cells = self._parse(dtype=str, na_filter=False, skip_blank_lines=False).fillna("").apply(_stripped)
+        body = re.sub(_COMMENT, "", self.body)
+        body = "\n".join(
+            line.rstrip(" \t" if self.delimiter == SPACES else f" {self.delimiter}") for line in body.split("\n")
+        )
+        cells = self._parse(body, dtype=str, na_filter=False, skip_blank_lines=False).fillna("").apply(_stripped)
         cells.index += self.first_line
         repeats = (cells.iloc[:, : len(self.names)] == self.names).all(axis=1)
-        comments = cells[0].str.startswith(("#", "%")) & ~cells[0].str.contains(r"\.[A-Za-z]\w*$")
-        cells = cells[(cells != "").any(axis=1) & ~repeats & ~comments]
+        cells = cells[(cells != "").any(axis=1) & ~repeats]
         if len(extra := cells.index[cells.iloc[:, -1] != ""]):
             raise self._too_long(extra[0])
         return cells.iloc[:, :-1].set_axis(self.names, axis=1)
@@ -57,7 +62,7 @@ class Table:
     def numbers(self) -> pd.DataFrame:
         """The numeric columns, in each of which every row must have a number."""
         try:
-            plain = self._parse(dtype=np.float64, float_precision="round_trip")
+            plain = self._parse(self.body, dtype=np.float64)
             if plain.iloc[:, :-1].notna().all(axis=None) and plain.iloc[:, -1].isna().all():
                 return plain.iloc[:, :-1].set_axis(self.names, axis=1)
         except ValueError:
@@ -81,12 +86,12 @@ class Table:
             "Write a plain number there, or export the file again if it is cut short."
         )
 
-    def _parse(self, **options: Any) -> pd.DataFrame:
+    def _parse(self, body: str, **options: Any) -> pd.DataFrame:
         """The cells, with one column more than the header has, which takes a trailing delimiter."""
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
                 return pd.read_csv(
-                    BytesIO(self.body.encode()),
+                    BytesIO(body.encode()),
                     sep=self.delimiter,
                     names=range(len(self.names) + 1),
                     index_col=False,
@@ -109,17 +114,20 @@ class Table:
 
 def find_table(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
     """The table under the first line whose cells satisfy ``is_header``. What stands above it is a title."""
-    lines = text[:HEAD_BYTES].split("\n")
-    for number, line in enumerate(lines):
-        below = next((row for row in lines[number + 1 :] if row.strip() and row[0] not in "#%"), "")
-        for delimiter in _DELIMITERS:
+    lines = text[:HEAD_BYTES].split("\n")[:_TITLE_LINES]
+    for delimiter in _DELIMITERS:
+        for number, line in enumerate(lines):
             names = split_line(line.lstrip("#% "), delimiter)
-            if delimiter == SPACES and len(names) > len(split_line(below, SPACES)):
-                names = re.split(r"\s{2,}", line.lstrip("#% ").strip())  # Names with spaces in them.
-            alone = len(names) == 1 and delimiter == ","
-            if (len(names) > 1 or alone) and is_header(names):
-                start = sum(map(len, lines[: number + 1])) + number + 1
-                return Table(path, names, delimiter, text[start:] or "\n", number + 2)
+            if not (len(names) > 1 or delimiter == ",") or not is_header(names):
+                continue
+            below = next((row for row in lines[number + 1 :] if row.strip() and row[0] not in "#%"), "")
+            if is_header(split_line(below, delimiter)):
+                continue  # A title that reads like a header.
+            if delimiter == SPACES and len(names) > len(below.split()) > 0:
+                spaced = re.split(r"\s{2,}", line.lstrip("#% ").strip())  # Names with spaces in them.
+                names = spaced if is_header(spaced) else names
+            start = sum(map(len, lines[: number + 1])) + number + 1
+            return Table(path, names, delimiter, text[start:] or "\n", number + 2)
     return None
 
 

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
 from vtkmodules.vtkFiltersCore import vtkStaticCleanUnstructuredGrid
 from vtkmodules.vtkFiltersGeneral import vtkDataSetTriangleFilter
-from vtkmodules.vtkFiltersGeometry import vtkUnstructuredGridGeometryFilter
+from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
 from pgot_pyg.geometry.topology import all_faces, label_rows
 from pgot_pyg.io.formats.vtk import raising
@@ -67,7 +67,7 @@ class Topology:
                 clean.ToleranceIsAbsoluteOn()
                 clean.SetAbsoluteTolerance(0)
                 body = _apply(clean, body)
-            skin = _apply(vtkUnstructuredGridGeometryFilter(), body)
+            skin = _apply(vtkDataSetSurfaceFilter(), body).cast_to_unstructured_grid()
             faces = self._triangulate(skin, 2)[0] if skin.n_cells else np.zeros((0, 3), dtype=np.int64)
         face = label_rows(np.sort(self.place[faces], axis=1))
         return faces[np.bincount(face)[face] == 1]

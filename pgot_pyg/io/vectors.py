@@ -12,7 +12,7 @@ _SPELLINGS = [
     re.compile(rf"(?P<name>.+?)[-_ ](?P<part>[uvw]){_UNIT}", re.IGNORECASE),  # Velocity u [ m s^-1 ], SV_U
     re.compile(rf"(?P<name>.+?)\s*\[(?P<part>[ijk])\]{_UNIT}"),  # Velocity[i] (m/s)
     re.compile(r"(?P<name>.+?)[:_](?P<part>\d)"),  # U:0
-    re.compile(r"(?P<name>.+?)(?:\.\w+)?(?P<part>[1-3])"),  # U1, U.U1
+    re.compile(r"(?P<name>[A-Za-z]+)(?:\.[A-Za-z]+)?(?P<part>\d)"),  # U1, U.U1
 ]
 _COMPLETE = [
     *(tuple(letters[:count]) for letters in ("xyz", "uvw", "ijk", "012", "123") for count in (2, 3)),

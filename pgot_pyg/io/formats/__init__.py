@@ -43,7 +43,7 @@ VTK = Format("VTK", "vtk:read_vtk")
 OPENFOAM = Format("OpenFOAM", "solvers:read_openfoam", times="solvers:openfoam_times", fragile=True)
 TECPLOT = Format("Tecplot", "tecplot:read_tecplot", times="tecplot:tecplot_times")
 NASTRAN = Format("Nastran", "nastran:read_nastran", Holds.GEOMETRY)
-FLUENT_MESH = Format("Fluent", "solvers:read_fluent", Holds.GEOMETRY, fragile=True)
+FLUENT_MESH = Format("Fluent", "solvers:read_legacy_fluent", Holds.GEOMETRY, fragile=True)
 POINTS = Format("point table", "points:read_points", Holds.TABLE)
 
 _BY_EXTENSIONS = {
@@ -52,7 +52,8 @@ _BY_EXTENSIONS = {
     ".foam .openfoam": OPENFOAM,
     ".case .encas": Format("EnSight", "solvers:read_ensight", times="solvers:ensight_times", fragile=True),
     ".cgns": Format("CGNS", "solvers:read_cgns", times="solvers:cgns_times", fragile=True),
-    ".cas.h5 .dat.h5 .cas": Format("Fluent", "solvers:read_fluent", fragile=True),
+    ".cas": Format("Fluent", "solvers:read_legacy_fluent", fragile=True),
+    ".cas.h5 .dat.h5": Format("Fluent", "solvers:read_fluent", fragile=True),
     ".e .exo .ex2 .exii": Format("Exodus", "solvers:read_exodus", times="solvers:exodus_times", fragile=True),
     ".xdmf .xmf": Format("XDMF", "solvers:read_xdmf", times="solvers:xdmf_times", fragile=True),
     ".tec .tp .plt": TECPLOT,

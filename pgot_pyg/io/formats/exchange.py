@@ -11,9 +11,8 @@ import meshio
 import numpy as np
 import pyvista as pv
 
-from pgot_pyg.io.files import head
+from pgot_pyg.io.files import head, logger
 from pgot_pyg.io.grids import cell_dimensions, cells_by_label, check_cells, make_grid
-from pgot_pyg.io.layout import logger
 from pgot_pyg.io.mesh import Mesh, with_cell_sets
 
 

@@ -24,8 +24,7 @@ def rows_of(text: str, width: int) -> np.ndarray:
     if not text.strip():
         return np.zeros((0, width))
     source = BytesIO(text.replace(",", " ").encode())
-    options = {"sep": r"\s+", "index_col": False, "float_precision": "round_trip"}
-    return pd.read_csv(source, names=range(width), dtype=np.float64, **options).to_numpy()
+    return pd.read_csv(source, names=range(width), dtype=np.float64, sep=r"\s+", index_col=False).to_numpy()
 
 
 def positions_of(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:

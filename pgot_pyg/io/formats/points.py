@@ -8,9 +8,8 @@ import numpy as np
 import pyvista as pv
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.io.files import HEAD_BYTES, read_text
+from pgot_pyg.io.files import HEAD_BYTES, head, logger, read_text
 from pgot_pyg.io.grids import SIMPLICES, make_grid
-from pgot_pyg.io.layout import logger
 from pgot_pyg.io.mesh import Mesh
 from pgot_pyg.io.tables import SPACES, Table, find_table, split_line
 
@@ -22,6 +21,8 @@ _COORDINATE = re.compile(
 )
 _NUMBERING = re.compile(r"(point|node|cell|global)[-_ ]?(id|index|number|label)|node|id|index|", re.IGNORECASE)
 _SETTING = r"(?:\n[A-Za-z_]\w*=[^\n]*|\n[ \t]*)+\Z"
+_EXPONENT = r"[eE][-+]\d\d+"
+_CUT_NUMBER = rf"(?:{_EXPONENT}[ \t,;]*\n[^\n=]*){{3}}\Z(?<!\n)"  # Rows that end in exponents, and no last line end.
 _POSITIONS = ("pos", "points", "positions", "coords", "coordinates", "xyz", "xy", "nodes", "vertices")
 _CELLS = ("cells", "faces", "triangles", "elements")
 
@@ -73,13 +74,15 @@ def _table(path: Path, text: str) -> Table | None:
     return find_table(path, text, _is_header) or _headless(path, text)
 
 
-def looks_like_points(path: Path, start: bytes) -> bool:
-    """Whether a file that starts so is a point table. The names that matter are ASCII in every encoding read."""
-    return _table(path, "\n".join(start.replace(b"\0", b"").decode("ascii", "ignore").splitlines())) is not None
+def looks_like_points(path: Path) -> bool:
+    """Whether a file starts as a point table. The names that matter are ASCII in every encoding read."""
+    return _table(path, "\n".join(head(path).replace(b"\0", b"").decode("ascii", "ignore").splitlines())) is not None
 
 
 def read_points(path: Path, time: float | None) -> Mesh:
     text = read_text(path)
+    if re.search(_CUT_NUMBER, text[-HEAD_BYTES:]) and not re.search(rf"{_EXPONENT}[\s,;]*\Z", text[-100:]):
+        raise InputError(f"{path} ends in the middle of a number. Export or copy it again.")
     text = text[:-HEAD_BYTES] + re.sub(_SETTING, "\n", text[-HEAD_BYTES:])  # SU2 ends restart files with settings.
     if (table := _table(path, text)) is None:
         raise InputError(

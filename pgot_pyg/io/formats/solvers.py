@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import pyvista as pv
 from scipy.io import netcdf_file
@@ -21,18 +22,14 @@ from pgot_pyg.io.formats.vtk import blocks, opened, run, steps_of
 from pgot_pyg.io.grids import LOCATIONS, arrays, attributes, dimension, join, make_grid, used_part
 from pgot_pyg.io.mesh import Mesh, assemble, with_patches
 
+_TIME_FOLDER = r"\d+(\.\d+)?(e[+-]\d+)?"
 _NODE_NUMBER = "ImplicitNodeId"
-
-
-def _sharing_points(mesh: Mesh) -> Mesh:
-    """For formats whose patches refer to the mesh's points, and store none of their own."""
-    return replace(mesh, stored_points=None)
 
 
 def _openfoam(path: Path) -> tuple[Any, Path]:
     folder = path if path.is_dir() else path.parent
     reader = opened(vtkPOpenFOAMReader, folder / "case.foam")  # It needs the name only, not the file.
-    written = [entry for entry in folder.iterdir() if re.fullmatch(r"[\d.e+-]*[1-9][\d.e+-]*", entry.name)]
+    written = [entry for entry in folder.iterdir() if re.fullmatch(_TIME_FOLDER, entry.name) and float(entry.name)]
     if (folder / "processor0").is_dir() and not written:
         reader.SetCaseType(reader.DECOMPOSED_CASE)
     reader.SkipZeroTimeOff()
@@ -49,11 +46,27 @@ def openfoam_times(path: Path) -> list[float]:
 
 
 def read_openfoam(path: Path, time: float | None) -> Mesh:
-    reader, _ = _openfoam(path)
-    steps_of(reader)
+    reader, folder = _openfoam(path)
+    steps = steps_of(reader)
+    step = max(steps, default=0) if time is None else time
+    for entry in [*folder.iterdir(), *folder.glob("processor*/*")]:
+        if step > 0 and re.fullmatch(_TIME_FOLDER, entry.name) and float(entry.name) == step:
+            _check_fields_end(entry)
     for name in map(reader.GetPatchArrayName, range(reader.GetNumberOfPatchArrays())):
         reader.SetPatchArrayStatus(name, "group" not in name.split("/")[:-1])
-    return _sharing_points(assemble(path, blocks(run(reader, time, warnings=True))))
+    mesh = assemble(path, blocks(run(reader, time)))
+    uniform = not any(np.ptp(values, axis=0).any() for values in mesh.arrays["cell"].values())
+    return replace(mesh, stored_points=None, solved=any(steps) or not uniform)
+
+
+def _check_fields_end(folder: Path) -> None:
+    """VTK passes over a field that a solver was stopped in the middle of writing."""
+    for path in filter(Path.is_file, folder.glob("*")):
+        if re.search(rb"class\s+vol\w+Field", head(path)):
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - 1024, 0))
+                if not re.search(rb"}\s*(//.*\s*)?\Z", file.read()):
+                    raise ValueError(f"{folder.name}/{path.name} ends early")
 
 
 def _ensight(path: Path) -> Any:
@@ -82,27 +95,38 @@ def read_cgns(path: Path, time: float | None) -> Mesh:
     reader.DoublePrecisionMeshOn()
     for kind in ("Bases", "Families", "PointArrays", "CellArrays"):
         getattr(reader, f"EnableAll{kind}")()
-    return _sharing_points(assemble(path, blocks(run(reader, time))))
+    return replace(assemble(path, blocks(run(reader, time))), stored_points=None)
 
 
 def read_fluent(path: Path, time: float | None) -> Mesh:
-    """A case file with the data file of the same name."""
-    if path.suffix.lower() != ".h5":
-        zones = [(*name.rpartition(":")[::2], grid) for name, grid in blocks(run(opened(vtkFLUENTReader, path)))]
-        cells = [grid for _, kind, grid in zones if kind in ("fluid", "solid")] or [zones[0][2]]
-        # In 2D, VTK gives the cells next to a face zone in place of its edges.
-        faces = [(name, grid) for name, kind, grid in zones if kind != "interior" and dimension(grid) == 2]
-        faces = faces if dimension(cells[0]) == 3 else []
-    else:
-        reader = opened(vtkFLUENTCFFReader, path.with_name(re.sub(r"\.dat\.h5$", ".cas.h5", path.name)))
-        reader.ReadFacesOn()
-        steps_of(reader)
-        reader.EnableAllFaceArrays()
-        parts = list(blocks(run(reader)))
-        cells = [grid for _, grid in parts if (grid.celltypes != pv.CellType.POLYGON).any()] or [parts[0][1]]
-        faces = [(name, _as_edges(grid)) for name, grid in parts[len(cells) :] if "interior" not in name]
-    body = join(map(used_part, cells))
-    return with_patches(Mesh(path, body, stored_points=cells[0].n_points), faces)
+    """A ``.cas.h5`` file with the ``.dat.h5`` file of the same name. Either may be given."""
+    case, results = (path.with_name(f"{path.name[:-7]}.{kind}.h5") for kind in ("cas", "dat"))
+    if results.exists():
+        h5py.File(results).close()  # Raises on a damaged file, which VTK would pass over.
+    reader = opened(vtkFLUENTCFFReader, case)
+    reader.ReadFacesOn()
+    steps_of(reader)
+    reader.EnableAllFaceArrays()
+    zones = list(blocks(run(reader)))
+    cells = [grid for _, grid in zones if (grid.celltypes != pv.CellType.POLYGON).any()] or [zones[0][1]]
+    faces = [(name, _as_edges(grid)) for name, grid in zones[len(cells) :] if "interior" not in name]
+    return _fluent_mesh(path, cells, faces)
+
+
+def read_legacy_fluent(path: Path, time: float | None) -> Mesh:
+    """A ``.msh`` file, or a ``.cas`` file with the ``.dat`` file of the same name."""
+    zones = [(*name.rpartition(":")[::2], grid) for name, grid in blocks(run(opened(vtkFLUENTReader, path)))]
+    cells = [grid for _, kind, grid in zones if kind in ("fluid", "solid") and dimension(grid) > 1]
+    if not cells:
+        raise ValueError("it has no zone of cells; open it in Fluent and write a .cas.h5 or CGNS file")
+    # In 2D, VTK gives the cells next to a face zone in place of its edges.
+    faces = [(name, grid) for name, kind, grid in zones if kind != "interior" and dimension(grid) < dimension(cells[0])]
+    return _fluent_mesh(path, cells, faces)
+
+
+def _fluent_mesh(path: Path, cells: list[pv.UnstructuredGrid], faces: list[tuple[str, pv.UnstructuredGrid]]) -> Mesh:
+    """Every zone of cells comes with all the points of the file."""
+    return with_patches(Mesh(path, join(map(used_part, cells)), stored_points=cells[0].n_points), faces)
 
 
 def _as_edges(faces: pv.UnstructuredGrid) -> pv.UnstructuredGrid:

@@ -11,7 +11,7 @@ from vtkmodules.vtkIOGeometry import vtkSTLReader
 from pgot_pyg.io.files import head, read_text
 from pgot_pyg.io.formats.parsing import numbers, rows_of
 from pgot_pyg.io.formats.vtk import blocks, opened, run
-from pgot_pyg.io.grids import cells_by_label, make_grid, skeleton
+from pgot_pyg.io.grids import cells_by_label, skeleton
 from pgot_pyg.io.mesh import Mesh, assemble, with_cell_sets
 
 
@@ -35,7 +35,8 @@ def read_stl(path: Path, time: float | None) -> Mesh:
 
 def read_obj(path: Path, time: float | None) -> Mesh:
     """The file's own vertices. VTK's reader repeats them for every normal and texture coordinate."""
-    records = re.findall(r"(?m)^[ \t]*([vflgo])[ \t]+([^#\n]*)", read_text(path).replace("\\\n", " "))
+    source = read_text(path).replace("\\\n", " ")
+    records = re.findall(r"(?m)^[ \t]*([vflgo])[ \t]+([^#\n]*)", source)
     kinds = np.array([kind for kind, _ in records], dtype="U1")
     texts = np.array([text for _, text in records], dtype=object)
     points = rows_of("\n".join(texts[kinds == "v"]), width=7)[:, :3]
@@ -43,7 +44,7 @@ def read_obj(path: Path, time: float | None) -> Mesh:
         raise ValueError("it holds no points")
     drawn = np.flatnonzero((kinds == "f") | (kinds == "l"))
     if len(drawn) == 0:
-        return Mesh(path, make_grid(points))
+        raise ValueError("it holds no faces")
     stream = numbers(re.sub(r"/\S*", "", " 0 ".join(["", *texts[drawn]]))).astype(np.int64)  # 0 starts each cell.
     starts = np.flatnonzero(stream == 0)
     sizes = np.diff(starts, append=len(stream)) - 1
@@ -57,6 +58,8 @@ def read_obj(path: Path, time: float | None) -> Mesh:
         pv.CellType.POLYGON,
     )
     grid = next(blocks(pv.UnstructuredGrid(stream, types.astype(np.uint8), points)))[1]
+    if not source.endswith("\n") and len(np.unique(grid.cell_connectivity)) < len(points):
+        raise ValueError("it ends within a line, before every vertex is used")
     naming = (kinds == "g") | (kinds == "o")
     return _with_labels(Mesh(path, grid), ["", *map(str.strip, texts[naming])], np.cumsum(naming)[drawn])
 

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import pyvista as pv
 from vtkmodules import vtkIOXML
-from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonCore import VTK_CHAR, vtkOutputWindow, vtkStringOutputWindow
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkFiltersCore import vtkAppendFilter
 from vtkmodules.vtkIOHDF import vtkHDFReader
 from vtkmodules.vtkIOLegacy import vtkDataSetReader
 
-from pgot_pyg.io.files import remembered
+from pgot_pyg.io.files import head, remembered
 from pgot_pyg.io.grids import check_cells, make_grid
 from pgot_pyg.io.mesh import Mesh, assemble
 
+_END = "vtkEnd"
 _UNNAMED = re.compile(r"Internal|Block-\d+|")
 
 
@@ -135,7 +137,7 @@ def _parts(path: Path, time: float | None, name: str = "") -> Iterator[tuple[str
         yield from blocks(run(opened(vtkHDFReader, path), time), name)
     else:
         kind = ("P" if suffix.startswith("p") else "") + _XML_READERS[suffix.removeprefix("p")]
-        yield from blocks(run(opened(getattr(vtkIOXML, f"vtkXML{kind}Reader"), path), warnings=True), name)
+        yield from blocks(run(opened(getattr(vtkIOXML, f"vtkXML{kind}Reader"), path)), name)
 
 
 def read_vtk(path: Path, time: float | None) -> Mesh:
@@ -152,4 +154,16 @@ def _legacy_parts(path: Path, name: str) -> Iterator[tuple[str, pv.UnstructuredG
     reader = opened(vtkDataSetReader, path)
     for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields"):
         getattr(reader, f"ReadAll{kind}On")()
-    return blocks(run(reader, warnings=True), name)
+    if not re.search(rb"(?im)^\s*ASCII\s*$", head(path)[:1024]):
+        return blocks(run(reader, warnings=True), name)
+    # VTK does not notice that text ends early. It does when it meets a further section among the numbers.
+    text = path.read_bytes() + f"\n\nFIELD end 1\n{_END} 1 0 int\n".encode()
+    source = pv.convert_array(np.frombuffer(text, dtype=np.int8), array_type=VTK_CHAR)
+    reader.SetInputArray(source)
+    reader.ReadFromInputStringOn()
+    data = run(reader, warnings=True)
+    holders = [own for own in (data.GetFieldData(), data.GetPointData(), data.GetCellData()) if own.HasArray(_END)]
+    if not holders:
+        raise ValueError("its last section is incomplete")
+    holders[0].RemoveArray(_END)
+    return blocks(data, name)

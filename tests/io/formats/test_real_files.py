@@ -1,0 +1,97 @@
+"""Files as solvers wrote them. The counts are those in the files' own headers."""
+
+import shutil
+
+import pytest
+
+from pgot_pyg import InputError, io
+from pgot_pyg.analysis.inspection import inspect_path
+from pgot_pyg.geometry.boundary import area_vectors, wall_facets
+from pgot_pyg.geometry.measures import point_measures
+from pgot_pyg.spec import Task
+
+# Points, the number of fields, one of them with its components, and the number of patches.
+FILES = {
+    "cgns/mesh_wedge_inv.cgns": (3750, 0, {}, 4),
+    "cgns/sqnz_s.adf.cgns": (15228, 3, {"Momentum": 3}, 6),
+    "ensight/cylinder_Re35.case": (15348, 3, {"velocity": 3}, 5),
+    "exodus/biplane_rms_pressure_bs.exo": (774, 0, {}, 13),
+    "exodus/mug.e": (3774, 3, {"aux_elem": 1}, 2),
+    "fluent/nozzle_ascii_export.txt": (12210, 3, {"mach-number": 1}, 0),
+    "fluent/nozzle_fluent.msh": (12210, 0, {}, 0),
+    "fluent/room.cas.h5": (4565, 12, {"SV_P": 1}, 5),
+    "gmsh/cylinder_stokes.msh": (171, 5, {"skfem:b:ball": 1}, 0),
+    "gmsh/mixedtriquad.msh": (56, 0, {}, 1),
+    "openfoam/cylinder_internal.vtu": (9061, 2, {"pointLevel": 1}, 0),
+    "openfoam/elbow_0.vtm": (1396, 1, {"cellID": 1}, 5),
+    "openfoam/legacy_bottom_1000.vtk": (42, 3, {"U": 3}, 0),
+    "openfoam/light_internal.vtu": (133, 5, {"thickness": 1}, 0),
+    "su2/mesh_NACA0012_inv.su2": (5233, 0, {}, 2),
+    "su2/mesh_wedge_inv_FFD.su2": (3750, 0, {}, 4),
+    "su2/nozzle_flow.vtk": (13032, 8, {"Y-Momentum": 1}, 0),
+    "su2/nozzle_surface_flow.vtk": (218, 8, {"Mach": 1}, 0),
+    "su2/solution_flow.csv": (3750, 8, {"Mach": 1}, 0),
+    "su2/step_flow.vtu": (31265, 8, {"Velocity": 3}, 0),
+    "surface/42400-IDGH.stl": (5500, 0, {}, 0),
+    "surface/cow.obj": (2903, 0, {}, 7),
+    "tecplot/su2_flow.dat": (6684, 8, {"C<sub>p</sub>": 1}, 0),
+    "tecplot/tecplot_ascii.dat": (180, 1, {"X Velocity": 1}, 0),
+    "vtk/fea_bracket.vtu": (102578, 1, {"Equivalent (von-Mises) Stress (psi)": 1}, 0),
+    "vtk/mix_poly.vtu": (13, 2, {"U": 3}, 0),
+    "vtk/polyhedron2pieces.vtu": (18, 0, {}, 0),
+    "vtk/polys.vtp": (13, 2, {"U": 3}, 0),
+    "xdmf/mesh.xdmf": (970, 0, {}, 0),
+    "xdmf/no_checkpoint.xdmf": (729, 1, {"f_5": 1}, 0),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_points_fields_and_patches(real_data, name):
+    points, count, field, patches = FILES[name]
+    found = inspect_path(real_data / "formats" / name)
+    assert (found["points"], len(found["fields"]), len(found["patches"])) == (points, count, patches)
+    assert field.items() <= found["fields"].items()
+
+
+@pytest.mark.parametrize(
+    ("name", "dimensions", "all_named"),
+    [
+        ("cgns/sqnz_s.adf.cgns", 3, True),
+        ("ensight/cylinder_Re35.case", 2, True),
+        ("fluent/room.cas.h5", 2, True),
+        ("su2/mesh_NACA0012_inv.su2", 2, True),
+        ("exodus/mug.e", 3, False),
+        ("openfoam/cylinder_internal.vtu", 3, False),
+        ("openfoam/light_internal.vtu", 3, False),
+        ("vtk/mix_poly.vtu", 3, False),
+    ],
+)
+def test_the_wall_encloses_the_cells(real_data, name, dimensions, all_named):
+    case = io.read_case(real_data / "formats" / name, Task((), pos_dim=dimensions))
+    facets = wall_facets(case)
+    enclosed = (case.pos[facets].mean(1) * area_vectors(case.pos, facets)).sum() / dimensions
+    assert float(enclosed) == pytest.approx(float(point_measures(case).sum()), rel=1e-4)
+    assert not all_named or (sum(case.patches.values()) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "damaged"),
+    [
+        ("cgns/mesh_wedge_inv.cgns", "mesh_wedge_inv.cgns"),
+        ("ensight/cylinder_Re35.case", "cylinder_Re35.geo"),
+        ("ensight/cylinder_Re35.case", "cylinder_Re35.vel"),
+        ("exodus/mug.e", "mug.e"),
+        ("fluent/room.cas.h5", "room.dat.h5"),
+        ("fluent/nozzle_fluent.msh", "nozzle_fluent.msh"),
+        ("openfoam/elbow_0.vtm", "elbow_0/boundary/wall-4.vtp"),
+        ("surface/cow.obj", "cow.obj"),
+        ("xdmf/no_checkpoint.xdmf", "no_checkpoint.h5"),
+    ],
+)
+def test_a_file_cut_short_is_refused(real_data, tmp_path, name, damaged):
+    source = real_data / "formats" / name
+    shutil.copytree(source.parent, tmp_path / "copy", copy_function=shutil.copyfile)
+    data = (source.parent / damaged).read_bytes()
+    (tmp_path / "copy" / damaged).write_bytes(data[: int(0.7 * len(data))])
+    with pytest.raises(InputError, match=source.name):
+        io.read_mesh(tmp_path / "copy" / source.name)
