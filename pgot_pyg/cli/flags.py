@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import sys
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
@@ -12,7 +11,6 @@ from typing import Any
 from docstring_parser import parse
 from jsonargparse import ArgumentParser, Namespace
 
-from pgot_pyg.errors import InputError
 from pgot_pyg.spec import TrainConfig, literal_choices
 
 DATASET_FLAGS = ("dataset", "root", "target", "input", "param", "patch", "dataset_options")
@@ -50,25 +48,6 @@ def add_config_flags(parser: ArgumentParser, names: Collection[str] | None = Non
 def read_config(args: Namespace) -> TrainConfig:
     """The settings among the parsed flags."""
     return TrainConfig(**{item.name: args[item.name] for item in fields(TrainConfig) if item.name in args})
-
-
-def add_set_flag(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--set", action="extend", nargs="+", metavar="NAME=VALUE", help="Case parameters, in place of cases.csv's."
-    )
-
-
-def read_set_flag(args: Namespace) -> dict[str, float]:
-    values = {}
-    for text in args["set"] or ():
-        name, _, number = text.rpartition("=")
-        try:
-            values[name] = float(number)
-        except ValueError:
-            name = ""
-        if not name or not math.isfinite(values[name]):
-            raise InputError(f"--set {text} is not of the form NAME=NUMBER. Write it like --set speed=40.")
-    return values
 
 
 def add_json_flag(parser: ArgumentParser) -> None:

@@ -79,10 +79,13 @@ class Encoding:
         """A copy of a featurized case with ``x`` and ``y`` in the network's units."""
         self.check_width(case)
         case = MeshData.of(case)
-        case.x = (case.x - self.x_shift).mul_(_inverse(self.x_scale))
+        case.x = self.scale_inputs(case.x)
         if case.y is not None:
             case.y = (case.y - self.y_shift).mul_(_inverse(self.y_scale))
         return case
+
+    def scale_inputs(self, x: Tensor) -> Tensor:
+        return (x - self.x_shift).mul_(_inverse(self.x_scale))
 
     def decode(self, output: Tensor) -> Tensor:
         """The network's output ``[N, T]`` in the user's units."""

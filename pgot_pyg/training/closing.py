@@ -5,8 +5,9 @@ from typing import Any
 
 from pgot_pyg.datasets.base import CaseDataset
 from pgot_pyg.surrogate import Surrogate
+from pgot_pyg.surrogate.intervals import Calibration
 from pgot_pyg.training.devices import Devices
-from pgot_pyg.training.evaluation import evaluate, score_cases
+from pgot_pyg.training.evaluation import score_cases, share_scoring, summarize
 from pgot_pyg.training.loop import Trainer
 from pgot_pyg.training.run_folder import CURVE, PREDICTIONS, RunFolder, RunRecord
 
@@ -45,8 +46,12 @@ def close_run(
     trainer: Trainer,
     quiet: bool,
 ) -> dict[str, Any]:
-    """Evaluate on the test cases, draw the pictures, and return the results."""
-    results = evaluate(surrogate, dataset, splits["test"], record, trainer.devices, quiet)
+    """Evaluate and calibrate on the test cases, draw the pictures, and return the results."""
+    scores, records = share_scoring(surrogate, dataset, splits["test"], trainer.devices, quiet), dataset.records
+    surrogate.calibration = Calibration.of(
+        [item.misses for item in scores], [records[item.index].group for item in scores]
+    )
+    results = summarize(surrogate, dataset, scores, record)
     if record.config.minutes and trainer.state.step < FEW_STEPS:
         results["notes"].append(f"The time sufficed for only {trainer.state.step} training steps. Raise --minutes.")
     if trainer.folder.path is not None:

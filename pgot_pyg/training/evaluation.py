@@ -17,6 +17,7 @@ from pgot_pyg.errors import InputError
 from pgot_pyg.spec import Task, TrainConfig, columns
 from pgot_pyg.surrogate import Surrogate
 from pgot_pyg.surrogate.encoding import check_case
+from pgot_pyg.surrogate.intervals import Misses, measure_misses
 from pgot_pyg.surrogate.model_file import MODEL_FILE
 from pgot_pyg.training.devices import Devices
 from pgot_pyg.training.run_folder import RECORD, RESULTS, RunFolder, RunRecord
@@ -33,6 +34,7 @@ class Score:
         fingerprint: Of its contents.
         relative_l2: By field; None where the truth is zero throughout.
         metrics: The dataset's own figures.
+        misses: What the intervals are calibrated on.
     """
 
     index: int
@@ -40,6 +42,7 @@ class Score:
     fingerprint: str
     relative_l2: dict[str, float | None]
     metrics: dict[str, float]
+    misses: Misses
 
 
 def relative_l2(case: MeshData, prediction: Tensor, task: Task) -> dict[str, float | None]:
@@ -60,8 +63,17 @@ def score_cases(surrogate: Surrogate, dataset: CaseDataset, indices: Sequence[in
         values = surrogate.predict(case).values
         errors = relative_l2(case, values, dataset.task)
         metrics = dataset.case_metrics(case, values, surrogate.encoding.y_std)
-        scores.append(Score(index, records[index].name, fingerprint(case.to_dict()), errors, metrics))
+        misses = measure_misses(values, case, surrogate.task)
+        scores.append(Score(index, records[index].name, fingerprint(case.to_dict()), errors, metrics, misses))
     return scores
+
+
+def share_scoring(
+    surrogate: Surrogate, dataset: CaseDataset, indices: Sequence[int], devices: Devices, quiet: bool
+) -> list[Score]:
+    """The scores of some cases, each counted once however many devices share them."""
+    mine = devices.share(indices, [item.points for item in dataset.records])
+    return sorted(devices.gather(score_cases(surrogate, dataset, mine, quiet)), key=lambda score: score.index)
 
 
 def evaluate(
@@ -72,15 +84,20 @@ def evaluate(
     devices: Devices | None = None,
     quiet: bool = True,
 ) -> dict[str, Any]:
-    """The results on some cases, each counted once however many devices share them.
+    """The results on some cases.
 
     Returns:
         ``relative_l2`` by field as the mean over ``cases``, the dataset's own figures, other people's under
         ``published``, our ``departures`` from their protocol, ``notes``, and the errors ``per_case``.
     """
-    devices = devices or Devices()
-    mine = devices.share(indices, [item.points for item in dataset.records])
-    scores = sorted(devices.gather(score_cases(surrogate, dataset, mine, quiet)), key=lambda score: score.index)
+    return summarize(
+        surrogate, dataset, share_scoring(surrogate, dataset, indices, devices or Devices(), quiet), record
+    )
+
+
+def summarize(
+    surrogate: Surrogate, dataset: CaseDataset, scores: list[Score], record: RunRecord | None
+) -> dict[str, Any]:
     means, notes = {}, []
     for name in columns(surrogate.task.targets):
         errors = [error for score in scores if (error := score.relative_l2[name]) is not None]

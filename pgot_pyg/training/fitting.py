@@ -19,6 +19,8 @@ from pgot_pyg.errors import InputError
 from pgot_pyg.models import MODELS
 from pgot_pyg.spec import TrainConfig
 from pgot_pyg.surrogate import Surrogate
+from pgot_pyg.surrogate.model_file import MODEL_FILE
+from pgot_pyg.surrogate.novelty import Envelope
 from pgot_pyg.training import assembly
 from pgot_pyg.training.batches import Batches, reseed
 from pgot_pyg.training.clock import Clock
@@ -117,8 +119,14 @@ def train(
         surrogate.model.eval().load_state_dict(trainer.model.state_dict())
 
         surrogate.metrics = close_run(surrogate, dataset, splits, record, trainer, quiet)
+        surrogate.envelope = Envelope.join(
+            [survey.envelope, *([parent.envelope] if parent and parent.envelope else [])]
+        )
+        if folder.path is not None:
+            folder.write(MODEL_FILE, surrogate.serialize())
         folder.write(RESULTS, json.dumps(surrogate.metrics, indent=1))
-        _say(format_results(surrogate.metrics) + (f"\nSaved in {config.out}" if config.out else ""), quiet)
+        text = f"{format_results(surrogate.metrics)}\n{surrogate.calibration.describe()}"
+        _say(text + (f"\nSaved in {config.out}" if config.out else ""), quiet)
         return surrogate
 
 

@@ -1,5 +1,6 @@
 """One pass over a dataset before training: checks, fingerprints and the training cases' statistics."""
 
+import random
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +12,7 @@ from pgot_pyg.datasets.base import CaseDataset
 from pgot_pyg.errors import InputError
 from pgot_pyg.spec import Field, columns
 from pgot_pyg.surrogate.encoding import check_case, has_mesh
+from pgot_pyg.surrogate.novelty import SHAPES, Envelope
 
 
 class Moments:
@@ -49,6 +51,7 @@ class Survey:
         regional: Of each target on its own region.
         meshed: Whether all training cases have cells or a wall.
         grid_shape: The grid on which all training cases lie, if they do.
+        envelope: What the training cases span.
     """
 
     splits: dict[str, dict[str, str]]
@@ -58,6 +61,7 @@ class Survey:
     regional: Moments
     meshed: bool
     grid_shape: tuple[int, ...] | None
+    envelope: Envelope
 
     def frame(self) -> tuple[Tensor, Tensor]:
         """The centre and the one scale that bring the training meshes into [-1, 1]."""
@@ -86,6 +90,8 @@ def survey_cases(dataset: CaseDataset, splits: dict[str, list[int]], quiet: bool
     lower = torch.full((task.pos_dim,), torch.inf, dtype=torch.float64)
     upper, meshed, grids = -lower, True, set()
     prints: dict[str, dict[str, str]] = {name: {} for name in splits}
+    spans: list[Envelope] = []
+    shaped = set(random.Random(0).sample(splits["train"], min(SHAPES, len(splits["train"]))))
     members = [(name, index) for name, indices in splits.items() for index in indices]
     for split, index in tqdm(members, "Checking", unit="case", delay=2, leave=False, disable=quiet):
         case = MeshData.of(dataset[index])
@@ -97,7 +103,9 @@ def survey_cases(dataset: CaseDataset, splits: dict[str, list[int]], quiet: bool
         lower, upper = lower.minimum(low), upper.maximum(high)
         meshed &= has_mesh(case)
         grids.add(tuple(case.grid_shape.flatten().tolist()) if "grid_shape" in case else None)
+        spans.append(Envelope.of(case, task, shape=index in shaped))
         everywhere.add(case.y)
         for item in task.targets if regional is not everywhere else ():
             regional.add(on_region(case.y[:, parts[item.name]], case, item), parts[item.name])
-    return Survey(prints, lower, upper, everywhere, regional, meshed, grids.pop() if len(grids) == 1 else None)
+    grid = grids.pop() if len(grids) == 1 else None
+    return Survey(prints, lower, upper, everywhere, regional, meshed, grid, Envelope.join(spans))
