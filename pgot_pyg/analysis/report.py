@@ -130,5 +130,5 @@ def _assess(
         truth.quantities(loads),
         replace(result, calibration=others).quantities(loads),
         samples,
-        {share: held(result, others, loads, share) for share in LEVELS if others.suffices(share)},
+        {share: held(result, others, loads, share) if others.suffices(share) else {} for share in LEVELS},
     )

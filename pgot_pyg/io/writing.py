@@ -1,5 +1,6 @@
 """Predictions as .vtu files, which ParaView opens."""
 
+import html
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -75,6 +76,9 @@ def _writable(tensor: Tensor) -> np.ndarray:
 
 
 def _save(grid: pv.UnstructuredGrid, path: Path) -> None:
+    for data in (grid.point_data, grid.cell_data):
+        for array in [data.GetAbstractArray(index) for index in range(len(data))]:
+            array.SetName(html.escape(array.GetName()))  # VTK writes names into its XML as they are.
     writer = vtkXMLUnstructuredGridWriter()
     writer.SetInputData(grid)
     writer.SetDataModeToBinary()
