@@ -30,7 +30,8 @@ COSTS = {
 
 def summarize(outcomes: list[tuple[Run, Record | None]]) -> Record:
     """``runs`` as they ended, and ``rows`` with the ``mean`` and sample ``std`` of each figure over the seeds."""
-    runs, groups = [], defaultdict(list)
+    runs: list[Record] = []
+    groups = defaultdict(list)
     for run, outcome in outcomes:
         record = {"dataset": run.table, "name": run.row, "seed": run.config.seed, "folder": run.config.out}
         runs.append(record | ({"error": "Not finished."} if outcome is None else outcome))

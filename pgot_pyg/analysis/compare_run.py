@@ -74,7 +74,7 @@ def _measure(config: TrainConfig) -> dict[str, Any]:
     folder = RunFolder(config.out)
     surrogate, dataset, splits = load_run(str(config.out), config.root)
     surrogate.model.to(config.accelerator or next(surrogate.model.parameters()).device)
-    figures = {}
+    figures: dict[str, float | None] = {}
     for split, results in (("val", evaluate(surrogate, dataset, splits["val"])), ("test", folder.results())):
         own = {name: value for name, value in results.items() if isinstance(value, float)}
         figures |= {f"{split} {name}": value for name, value in own.items()}

@@ -22,7 +22,10 @@ from pgot_pyg.training.pictures import ACCENT, to_png
 MAPPED_POINTS = 50_000
 PANELS = 16
 _AXES = {"curvature": "curvature of the wall", "wall_distance": "distance from the wall"}
-_MAPS = {"slices": ("slice", {"vmin": 0}), "gate": ("channel", {"vmin": 0, "vmax": 1, "cmap": "coolwarm"})}
+_MAPS: dict[str, tuple[str, dict[str, Any]]] = {
+    "slices": ("slice", {"vmin": 0}),
+    "gate": ("channel", {"vmin": 0, "vmax": 1, "cmap": "coolwarm"}),
+}
 
 
 def diagnose(
@@ -133,7 +136,7 @@ def _map_picture(case: MeshData, kind: str, values: Tensor) -> bytes:
     side = math.ceil(math.sqrt(len(shown)))
     rows = math.ceil(len(shown) / side)
     figure = Figure(figsize=(3 * side + 1, 2.7 * rows))
-    figure.subplots_adjust(left=0.05, right=0.88, bottom=0.06, top=0.93, hspace=0.4)
+    figure.subplots_adjust(left=0.05, right=0.88, bottom=0.06, top=0.93, hspace=0.4, wspace=0.3)
     for place, column in enumerate(shown, 1):
         ax = figure.add_subplot(rows, side, place)
         scale = draw_field(ax, case, values[:, column], **{"vmax": float(values[:, shown].max())} | style)

@@ -43,7 +43,9 @@ def nearest_points(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Ten
     while len(pending):
         count = min(count, len(source))
         found = np.sort(_candidates(source, target[pending], count), axis=1)
-        gaps = sum((column[found] - target[pending, axis, None]) ** 2 for axis, column in enumerate(source.T))
+        gaps = np.zeros(found.shape)
+        for axis, column in enumerate(source.T):
+            gaps += (column[found] - target[pending, axis, None]) ** 2
         order = np.argsort(gaps, axis=1, kind="stable")[:, :k]
         index[pending], square[pending] = np.take_along_axis(found, order, 1), np.take_along_axis(gaps, order, 1)
         # Where the farthest candidate ties with the k-th, others may too.

@@ -1,7 +1,6 @@
 """What the point and graph baselines share: the lifting, the head, and their graph."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,8 +14,6 @@ from pgot_pyg.errors import InputError
 from pgot_pyg.models.base import MeshModel
 from pgot_pyg.spec import Problem
 from pgot_pyg.transforms.graph import MeshEdges
-
-Center = Sequence[float] | Tensor | float | None
 
 _TINY = 1e-9
 
@@ -56,18 +53,41 @@ class Baseline(MeshModel):
         out_channels: Columns of the output.
         pos_dim: Columns of ``data.pos``.
         hidden_channels: Width of the features.
-        arguments: ``pos_center``, ``pos_scale`` and the subclass's sizes.
+        num_layers: How many layers. The subclass's ``default_layers`` by default.
+        pos_center: Subtracted from positions, in float64.
+        pos_scale: Positions are then divided by it.
     """
 
+    default_layers = 4
+
     def __init__(
-        self, in_channels: int, out_channels: int, pos_dim: int, hidden_channels: int, **arguments: Any
+        self,
+        in_channels: int,
+        out_channels: int,
+        pos_dim: int = 3,
+        hidden_channels: int = 128,
+        num_layers: int | None = None,
+        *,
+        pos_center: Sequence[float] | Tensor | float | None = None,
+        pos_scale: Tensor | float | None = None,
     ) -> None:
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels=hidden_channels, **arguments)
-        for name, value in self.arguments.items():
-            if name != "in_channels" and value is not None and not value > 0:
-                raise InputError(f"{type(self).__name__} needs a positive {name}, not {value}.")
+        super().__init__(in_channels, out_channels, pos_dim, pos_center, pos_scale)
+        self.num_layers = self.default_layers if num_layers is None else num_layers
+        self.keep_sizes(hidden_channels=hidden_channels, num_layers=self.num_layers)
         self.lift = perceptron(in_channels + pos_dim, hidden_channels, hidden_channels)
         self.head = Sequential(LayerNorm(hidden_channels), *perceptron(hidden_channels, hidden_channels, out_channels))
+        self.build(hidden_channels)
+
+    def keep_sizes(self, **sizes: float | None) -> None:
+        """Check constructor arguments, and add them to those that the model file holds."""
+        for name, value in sizes.items():
+            if value is not None and not value > 0:
+                raise InputError(f"{type(self).__name__} needs a positive {name}, not {value}.")
+        self.arguments |= sizes
+
+    def build(self, channels: int) -> None:
+        """Make the ``num_layers`` layers that ``process`` applies."""
+        raise NotImplementedError
 
     def process(self, h: Tensor, pos: Tensor, data: Data) -> Tensor:
         """The layers between the lifting and the head, ``[N, C]`` to ``[N, C]``."""

@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 from torch_geometric.utils import sort_edge_index, to_dense_batch
 
-from pgot_pyg.models.baseline import Center, GraphModel, affordable_width, edge_features
+from pgot_pyg.models.baseline import GraphModel, affordable_width, edge_features
 from pgot_pyg.spec import Problem
 from pgot_pyg.transforms.graph import NeighborGraph
 
@@ -61,35 +61,34 @@ class GNO(GraphModel):
         radius: How far they may lie, in positions divided by ``pos_scale``. No limit by default.
     """
 
+    default_layers = 6
+
     def __init__(
         self,
-        in_channels: int,
-        out_channels: int,
-        pos_dim: int = 3,
-        hidden_channels: int = 64,
-        num_layers: int = 6,
+        *sizes: Any,
         kernel_channels: int = 16,
         num_neighbors: int = 16,
         radius: float | None = None,
-        pos_center: Center = None,
-        pos_scale: Tensor | float | None = None,
+        **options: Any,
     ) -> None:
-        options = {"kernel_channels": kernel_channels, "num_neighbors": num_neighbors, "radius": radius}
-        frame = {"pos_center": pos_center, "pos_scale": pos_scale}
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, num_layers=num_layers, **options, **frame)
-        self.edge = Linear(pos_dim + 2, kernel_channels)
-        self.source = Linear(hidden_channels, kernel_channels, bias=False)
-        self.target = Linear(hidden_channels, kernel_channels, bias=False)
-        self.basis = Sequential(GELU(), Linear(kernel_channels, kernel_channels), GELU())
-        self.blocks = ModuleList(_Block(hidden_channels, kernel_channels + 1) for _ in range(num_layers))
+        self.kernel_channels, self.num_neighbors, self.radius = kernel_channels, num_neighbors, radius
+        super().__init__(*sizes, **options)
+
+    def build(self, channels: int) -> None:
+        rank = self.kernel_channels
+        self.keep_sizes(kernel_channels=rank, num_neighbors=self.num_neighbors, radius=self.radius)
+        self.edge = Linear(self.pos_dim + 2, rank)
+        self.source = Linear(channels, rank, bias=False)
+        self.target = Linear(channels, rank, bias=False)
+        self.basis = Sequential(GELU(), Linear(rank, rank), GELU())
+        self.blocks = ModuleList(_Block(channels, rank + 1) for _ in range(self.num_layers))
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
         return {"hidden_channels": affordable_width(problem, cost=3)}
 
     def transforms(self) -> list[BaseTransform]:
-        radius = self.arguments["radius"]
-        return [NeighborGraph(self.arguments["num_neighbors"], radius and radius * float(self.frame.scale.max()))]
+        return [NeighborGraph(self.num_neighbors, self.radius and self.radius * float(self.frame.scale.max()))]
 
     def process(self, h: Tensor, pos: Tensor, data: Data) -> Tensor:
         edges = self.with_graph(data).edge_index

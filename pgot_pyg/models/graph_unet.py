@@ -10,7 +10,7 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 from torch_geometric.utils import scatter
 
-from pgot_pyg.models.baseline import Center, GraphModel, SageBlock, affordable_width
+from pgot_pyg.models.baseline import GraphModel, SageBlock, affordable_width
 from pgot_pyg.spec import Problem
 from pgot_pyg.transforms.graph import GraphLevels, MeshEdges
 
@@ -26,24 +26,19 @@ class GraphUNet(GraphModel):
         depth: Coarser levels.
     """
 
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        pos_dim: int = 3,
-        hidden_channels: int = 128,
-        num_layers: int = 1,
-        depth: int = 4,
-        pos_center: Center = None,
-        pos_scale: Tensor | float | None = None,
-    ) -> None:
-        options = {"num_layers": num_layers, "depth": depth, "pos_center": pos_center, "pos_scale": pos_scale}
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, **options)
+    default_layers = 1
+
+    def __init__(self, *sizes: Any, depth: int = 4, **options: Any) -> None:
+        self.depth = depth
+        super().__init__(*sizes, **options)
+
+    def build(self, channels: int) -> None:
+        self.keep_sizes(depth=self.depth)
         self.down, self.up = (
-            ModuleList(ModuleList(SageBlock(hidden_channels) for _ in range(num_layers)) for _ in range(levels))
-            for levels in (depth + 1, depth)
+            ModuleList(ModuleList(SageBlock(channels) for _ in range(self.num_layers)) for _ in range(levels))
+            for levels in (self.depth + 1, self.depth)
         )
-        self.unpool = ModuleList(Linear(hidden_channels, hidden_channels) for _ in range(depth))
+        self.unpool = ModuleList(Linear(channels, channels) for _ in range(self.depth))
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
@@ -51,10 +46,10 @@ class GraphUNet(GraphModel):
         return {"hidden_channels": affordable_width(problem, cost=0.5), "depth": depth}
 
     def transforms(self) -> list[BaseTransform]:
-        return [MeshEdges(), GraphLevels(len(self.up))]
+        return [MeshEdges(), GraphLevels(self.depth)]
 
     def has_graph(self, data: Data) -> bool:
-        return super().has_graph(data) and f"parent_index_{len(self.up) - 1}" in data
+        return super().has_graph(data) and f"parent_index_{self.depth - 1}" in data
 
     def process(self, h: Tensor, pos: Tensor, data: Data) -> Tensor:
         data = self.with_graph(data)
@@ -62,7 +57,7 @@ class GraphUNet(GraphModel):
 
     def _level(self, level: int, h: Tensor, edges: Tensor, data: Data) -> Tensor:
         h = _through(self.down[level], h, edges)
-        if level == len(self.up):
+        if level == self.depth:
             return h
         rows, parents = data[f"parent_index_{level}"].unique(return_inverse=True)
         pooled = scatter(h, parents, dim_size=len(rows), reduce="mean")

@@ -8,7 +8,7 @@ from torch.nn import GELU, LayerNorm, Linear, ModuleList, Sequential
 from torch_geometric.data import Data
 from torch_geometric.utils import scatter
 
-from pgot_pyg.models.baseline import Center, GraphModel, affordable_width, edge_features, perceptron
+from pgot_pyg.models.baseline import GraphModel, affordable_width, edge_features, perceptron
 from pgot_pyg.spec import Problem
 
 
@@ -40,22 +40,12 @@ class MeshGraphNet(GraphModel):
     Positions are inputs too, as a steady field depends on more than the few rings of cells that messages cross.
     """
 
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        pos_dim: int = 3,
-        hidden_channels: int = 128,
-        num_layers: int = 15,
-        pos_center: Center = None,
-        pos_scale: Tensor | float | None = None,
-    ) -> None:
-        frame = {"pos_center": pos_center, "pos_scale": pos_scale}
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, num_layers=num_layers, **frame)
-        width = hidden_channels
-        self.lift.append(LayerNorm(width))
-        self.lift_edges = Sequential(*perceptron(pos_dim + 2, width, width), LayerNorm(width))
-        self.blocks = ModuleList(_Block(width) for _ in range(num_layers))
+    default_layers = 15
+
+    def build(self, channels: int) -> None:
+        self.lift.append(LayerNorm(channels))
+        self.lift_edges = Sequential(*perceptron(self.pos_dim + 2, channels, channels), LayerNorm(channels))
+        self.blocks = ModuleList(_Block(channels) for _ in range(self.num_layers))
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:

@@ -6,28 +6,16 @@ from torch import Tensor
 from torch.nn import LayerNorm, ModuleList, Sequential
 from torch_geometric.data import Data
 
-from pgot_pyg.models.baseline import Baseline, Center, affordable_width, perceptron
+from pgot_pyg.models.baseline import Baseline, affordable_width, perceptron
 from pgot_pyg.spec import Problem
 
 
 class MLP(Baseline):
     """Residual perceptrons on each point's inputs and position. What a model gains over it comes from other points."""
 
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        pos_dim: int = 3,
-        hidden_channels: int = 128,
-        num_layers: int = 4,
-        pos_center: Center = None,
-        pos_scale: Tensor | float | None = None,
-    ) -> None:
-        frame = {"pos_center": pos_center, "pos_scale": pos_scale}
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, num_layers=num_layers, **frame)
-        width = hidden_channels
+    def build(self, channels: int) -> None:
         self.blocks = ModuleList(
-            Sequential(LayerNorm(width), *perceptron(width, width, width)) for _ in range(num_layers)
+            Sequential(LayerNorm(channels), *perceptron(channels, channels, channels)) for _ in range(self.num_layers)
         )
 
     @classmethod

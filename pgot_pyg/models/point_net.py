@@ -8,7 +8,7 @@ from torch.nn import GELU, LayerNorm, Linear, ModuleList, Sequential
 from torch_geometric.data import Data
 from torch_geometric.nn import global_max_pool
 
-from pgot_pyg.models.baseline import Baseline, Center, affordable_width, perceptron
+from pgot_pyg.models.baseline import Baseline, affordable_width, perceptron
 from pgot_pyg.spec import Problem
 
 
@@ -33,19 +33,8 @@ class PointNet(Baseline):
     There is no learned alignment, since a flow depends on how the body is turned.
     """
 
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        pos_dim: int = 3,
-        hidden_channels: int = 128,
-        num_layers: int = 4,
-        pos_center: Center = None,
-        pos_scale: Tensor | float | None = None,
-    ) -> None:
-        frame = {"pos_center": pos_center, "pos_scale": pos_scale}
-        super().__init__(in_channels, out_channels, pos_dim, hidden_channels, num_layers=num_layers, **frame)
-        self.blocks = ModuleList(_Block(hidden_channels) for _ in range(num_layers))
+    def build(self, channels: int) -> None:
+        self.blocks = ModuleList(_Block(channels) for _ in range(self.num_layers))
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class NeighborGraph(BaseTransform):
     radius: float | None = None
 
     def forward(self, data: Data) -> Data:
-        data.edge_index = neighbor_graph(data.pos, self.k, self.radius, data.batch)
+        data.edge_index, data.edge_attr = neighbor_graph(data.pos, self.k, self.radius, data.batch), None
         return data
 
 

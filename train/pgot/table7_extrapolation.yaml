@@ -4,8 +4,8 @@ seeds: [0, 1, 2]
 datasets:
   - name: unseen Reynolds numbers
     dataset: AirfRANS
-    dataset_options: {variant: reynolds}
+    dataset_options: {task: reynolds}
   - name: unseen angles
     dataset: AirfRANS
-    dataset_options: {variant: aoa}
+    dataset_options: {task: aoa}
 models: [MLP, GraphSAGE, PointNet, GraphUNet, MeshGraphNet, GNO, Transolver++, PGOT]
