@@ -15,7 +15,8 @@ from pgot_pyg.geometry.topology import as_array, label_rows, sheets
 WAVES = 64
 _SAMPLES_PER_DIMENSION = {2: 512, 3: 4096}
 _BINS = 64
-_WAVE_NUMBER = 3.0
+_WAVE_NUMBER = 2.0
+_THINNEST = 1e-3  # added to the variances, so that a flat wall is not stretched without end
 _EVEN_STEPS = np.array([0.7548776662, 0.5698402910])
 
 
@@ -27,7 +28,8 @@ class Outline(NamedTuple):
     Args:
         bodies: How many closed walls there are.
         bounds: ``[2, 2, D]`` the lower and upper corner of each of the two parts; NaN for one that is absent.
-        spectrum: ``[2, 2 WAVES]`` each part's mean of plane waves, once it is centred and scaled to a radius of 1.
+        spectrum: ``[2, 2 WAVES]`` each part's mean of plane waves, once it is centred and stretched to a
+            radius of 1 in all directions. Without the stretch, all slender shapes would look alike.
     """
 
     bodies: int
@@ -81,6 +83,8 @@ def _spread(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _spectrum(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     weights = weights / weights.sum()
     points = points - weights @ points
+    variances, directions = np.linalg.eigh((points.T * weights) @ points)
+    points = points @ (directions / np.sqrt(variances + (_THINNEST * variances.sum() or 1.0))) @ directions.T
     points = points / (np.sqrt(weights @ np.square(points).sum(1)) or 1.0)
     if len(points) > _BINS**2 * 4:
         cell = label_rows(np.floor(points * _BINS / 4))

@@ -16,8 +16,8 @@ from pgot_pyg.surrogate.quantities import axis_names
 SHAPES = 256
 WRONG_UNITS = 5.0
 # Another mesh of the same shape may move its bounds by this share of its size, and its spectrum by this distance.
-BOUNDS_NOISE, SPECTRUM_NOISE = 0.02, 0.02
-RIDGE = 0.03
+BOUNDS_NOISE, SPECTRUM_NOISE = 0.02, 0.01
+RIDGE = 0.01
 SHAPE_QUANTILE, SHAPE_SLACK = 0.98, 1.15
 _PARTS = ("the shape's", "the inner walls'")
 
