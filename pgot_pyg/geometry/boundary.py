@@ -61,8 +61,8 @@ def wall_facets(case: MeshData) -> Tensor | None:
     filled = "cells" in case and len(case.cells) > 0 and case.cells.size(1) == dim + 1
     if "facets" not in case or len(case.facets) == 0:
         if filled:
-            facets = boundary_facets(vertices, case.cells)
-            return facets if len(facets) else None
+            boundary = boundary_facets(vertices, case.cells)
+            return boundary if len(boundary) else None
         return orient_facets(vertices, case.cells) if is_surface(case) else None
     if is_surface(case):
         return orient_facets(vertices, case.facets)

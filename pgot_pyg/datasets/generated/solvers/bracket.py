@@ -12,7 +12,7 @@ from scipy.interpolate import CubicSpline
 from scipy.sparse import eye_array, kron
 from skfem import Basis, BilinearForm, ElementTriP3
 
-from pgot_pyg.datasets.generated.solvers.curves import Blob
+from pgot_pyg.datasets.generated.solvers.curves import Blob, Curve
 from pgot_pyg.datasets.generated.solvers.elasticity import corner_basis, shape_gradients, stiffness, von_mises
 from pgot_pyg.datasets.generated.solvers.meshing import Triangulation, triangulate
 from pgot_pyg.datasets.generated.solvers.solution import Solution, factorize, gauss, lagrange
@@ -134,7 +134,7 @@ def mesh_bracket(shape: BracketShape, resolution: float = 1.0, grading: float = 
         grading: How many times shorter edges are on the holes than far from them.
         seed: Decides the connectivity.
     """
-    loops = [[shape.outline], *([hole] for hole in shape.holes())]
+    loops: list[list[Curve]] = [[shape.outline], *([hole] for hole in shape.holes())]
     blank = triangulate(loops, [_SIZE, _SIZE / grading, _SIZE / grading], _SIZE, 0.4, 0.42, resolution, seed)
     return BracketMesh(shape, blank, 1 + max(1, round(3 * resolution)))
 

@@ -103,7 +103,7 @@ class _Equations:
             for reuse in range(30):
                 step = np.zeros_like(state)
                 step[self.free] = factors.solve(self._residual(state, inertia)[self.free])
-                change = np.linalg.norm(self.split(step)[0])
+                change = float(np.linalg.norm(self.split(step)[0]))
                 if not change < (0.7 if reuse else 2.0) * previous:
                     if reuse:
                         break
