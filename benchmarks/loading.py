@@ -1,6 +1,6 @@
 """Times reading files and processing folders, beside plain PyVista doing the nearest thing.
 
-    python benchmarks/loading.py [--quick]
+Usage: python -m benchmarks.loading [--quick]
 
 Prints a Markdown table of CPU seconds on one thread. The files are written to a temporary folder first.
 """

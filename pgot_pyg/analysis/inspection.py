@@ -19,6 +19,7 @@ from pgot_pyg.io.reading import read_all, read_mesh, time_steps
 
 _LIKELY_TARGET = re.compile(r"^(p|cp|u|sv_p)$|pressure|stress|mises|displacement|velocity|temperature", re.IGNORECASE)
 _LABEL = re.compile(r"(_id|ID|Ids?|Level)$|^Normals$|PARTITION")
+_PLACES = {"point": "points", "cell": "cells", "patch": "patches only"}
 _SHOWN = 5
 
 
@@ -31,7 +32,9 @@ def inspect_path(path: str | Path) -> dict[str, Any]:
 
 
 def _describe(mesh: Mesh) -> dict[str, Any]:
-    fields, locations, ranges = {}, defaultdict(list), {}
+    fields: dict[str, int] = {}
+    ranges: dict[str, list[float] | None] = {}
+    locations = defaultdict(list)
     for location in LOCATIONS:
         for name, values in mesh.arrays[location].items():
             fields.setdefault(name, values.shape[1])
@@ -39,8 +42,11 @@ def _describe(mesh: Mesh) -> dict[str, Any]:
             locations[name].append(location)
     patches = {}
     for name, grid in mesh.patches.items():
-        own = {field: values.shape[1] for location in LOCATIONS for field, values in arrays(grid, location).items()}
-        patches[name] = {"cells": grid.n_cells, "fields": own}
+        own = arrays(grid, "cell") | arrays(grid, "point")
+        patches[name] = {"cells": grid.n_cells, "fields": {field: values.shape[1] for field, values in own.items()}}
+        for field in (field for field in own if field not in mesh.field_names):
+            fields[field], locations[field] = own[field].shape[1], ["patch"]
+            ranges[field] = _range([*(ranges.get(field) or ()), *(_range(own[field]) or ())])
     kinds = enumerate(np.bincount(mesh.grid.celltypes).tolist() if mesh.dimension else ())
     cells = {pv.CellType(kind).name.lower(): count for kind, count in kinds if count}
     stored = mesh.arrays["cell"] | mesh.arrays["point"]
@@ -128,9 +134,12 @@ def _command(folder: Path, summary: dict[str, Any], cases: list[dict[str, Any]])
     usable = [name for name in usable if not _LABEL.search(name)]
     if not usable:
         return None
-    target = next((name for name in usable if _LIKELY_TARGET.search(name)), usable[0])
+    on_patches = {name for name in usable if summary["locations"][name] == ["patch"]}
+    target = min(usable, key=lambda name: (name in on_patches, not _LIKELY_TARGET.search(name)))
+    holders = [name for name, patch in summary["patches"].items() if target in on_patches and target in patch["fields"]]
     target = next((name for name, parts in summary["vectors"].items() if target in parts), target)
-    return shlex.join(["pgot", "train", "--dataset", str(folder), "--target", target, "--minutes", "10"])
+    patch = ["--patch", *holders] if holders else []
+    return shlex.join(["pgot", "train", "--dataset", str(folder), "--target", target, *patch, "--minutes", "10"])
 
 
 def format_inspection(found: dict[str, Any]) -> str:
@@ -145,7 +154,7 @@ def format_inspection(found: dict[str, Any]) -> str:
         lines.append(f"Time: {len(times)} steps, {_span([times[0], times[-1]])}. The ranges are those of the last.")
     sections = {
         "Fields": {
-            name: f"{count} on {' and '.join(f'{place}s' for place in found['locations'][name])}, "
+            name: f"{count} on {' and '.join(_PLACES[place] for place in found['locations'][name])}, "
             f"{_span(found['ranges'][name])}"
             + (", with NaN or infinite values" if name in found.get("not_finite", ()) else "")
             for name, count in found["fields"].items()
@@ -153,7 +162,7 @@ def format_inspection(found: dict[str, Any]) -> str:
         "Vectors from split components": {name: ", ".join(parts) for name, parts in found["vectors"].items()},
         "Patches": {
             name: f"{patch['cells']:,} cells"
-            + "".join(f", {field}" for field in patch["fields"] if field not in found["fields"])
+            + "".join(f", {field}" for field in patch["fields"] if found["locations"].get(field) == ["patch"])
             for name, patch in found["patches"].items()
         },
         "Parameters": {name: _span(ends) for name, ends in found.get("params", {}).items()},

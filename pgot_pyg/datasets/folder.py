@@ -68,7 +68,8 @@ class MeshFolder(CaseDataset):
 
     def build(self, add: Callable[[MeshData], None]) -> Contents:
         task = self._settle_task()
-        shapes, patches, bounds = [], [], defaultdict(list)
+        shapes, patches = [], []
+        bounds: dict[str, list[torch.Tensor]] = defaultdict(list)
 
         def read(row: CaseRow) -> MeshData:
             case = to_case(self._read(row), task)

@@ -63,6 +63,13 @@ def head(path: Path) -> bytes:
         return file.read(HEAD_BYTES)
 
 
+def tail(path: Path) -> bytes:
+    """The end of a file, which may show that it is cut short."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1024, 0))
+        return file.read()
+
+
 def some_names(names: Sequence[str], count: int) -> str:
     """The first names, and how many more there are."""
     return ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if len(names) > count else "")

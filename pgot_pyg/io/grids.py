@@ -99,7 +99,7 @@ def cells_by_label(labels: np.ndarray) -> dict[int, np.ndarray]:
 
 def check_cells(grid: pv.UnstructuredGrid) -> None:
     """Raise where VTK's filters would read past the end of the points."""
-    used = grid.cell_connectivity if grid.n_cells else ()
+    used = grid.cell_connectivity if grid.n_cells else np.zeros(0)
     if len(used) and not 0 <= used.min() <= used.max() < grid.n_points:
         raise ValueError("a cell refers to a point that the file does not have")
 
@@ -108,7 +108,7 @@ def take_cells(grid: pv.UnstructuredGrid, index: np.ndarray) -> pv.UnstructuredG
     """These cells with their points and fields, in their stored order."""
     extract = vtkExtractCells()
     extract.SetInputData(grid)
-    extract.SetCellIds(np.ascontiguousarray(index, dtype=np.int64), len(index))
+    extract.SetCellIds(index.tolist(), len(index))
     extract.Update()
     return pv.wrap(extract.GetOutput())
 

@@ -85,7 +85,8 @@ def _holds(path: Path) -> Holds | None:
 
 def case_files(folder: Path) -> list[Path]:
     """The files of a case that is a folder: its results, or failing those its tables, or its geometry."""
-    kinds = {file: kind for file in _whole_files(folder) if (kind := _holds(file)) is not None}
+    files = [file for file in _whole_files(folder) if file.stem != "history"]  # SU2's log takes its results' extension.
+    kinds = {file: kind for file in files if (kind := _holds(file)) is not None}
     best = min(kinds.values(), default=None)
     return [file for file, kind in kinds.items() if kind == best]
 

@@ -110,8 +110,7 @@ class Mesh:
             present = ", ".join(self.patches) or "none; export the surface as a file of its own"
             raise InputError(f"{self.path} has no patch {missing[0]!r}. Its patches: {present}.")
         picked = {name: used_part(self.patches[name]) for name in names}
-        patches = picked if len(picked) > 1 else {}
-        return replace(self, grid=join(picked.values()), patches=patches, stored_points=None, patch=names)
+        return replace(self, grid=join(picked.values()), patches=picked, stored_points=None, patch=names)
 
 
 def assemble(path: Path, parts: Iterable[tuple[str, pv.UnstructuredGrid]]) -> Mesh:

@@ -17,6 +17,7 @@ from pgot_pyg.io.layout import case_files, members
 from pgot_pyg.io.mesh import Mesh, assemble
 
 _LISTED = 50
+_PASSED_BACK_MEGABYTES = 200  # VTK cannot serialise a grid over 2 GB, so the child only tries larger files.
 _PATIENCE = 30
 _PATIENCE_PER_MEGABYTE = 5
 
@@ -101,7 +102,11 @@ def _call(kind: Format, function: str, path: Path, *arguments: Any) -> Any:
         if not kind.fragile:
             return read(path, *arguments)
         megabytes = sum(file.stat().st_size for file in members(path)) / 2**20
-        return isolated(read, path, *arguments, seconds=min(_PATIENCE + _PATIENCE_PER_MEGABYTE * megabytes, 1e6))
+        seconds = min(_PATIENCE + _PATIENCE_PER_MEGABYTE * megabytes, 1e6)
+        if megabytes <= _PASSED_BACK_MEGABYTES:
+            return isolated(read, path, *arguments, seconds=seconds)
+        isolated(lambda: read(path, *arguments) is None, seconds=seconds)
+        return read(path, *arguments)
     except InputError:
         raise
     except Exception as error:

@@ -71,7 +71,7 @@ class Table:
         values = self.values(cells)
         numeric = values.notna().any().to_numpy() | np.array([_no_text(cells, i).all() for i in range(cells.shape[1])])
         numeric &= (cells != "").any().to_numpy()
-        for index in np.flatnonzero(numeric):
+        for index in np.flatnonzero(numeric).tolist():
             bad = values.iloc[:, index].isna() & ~_no_text(cells, index)
             bad.iloc[-1] |= cells.iloc[-1, index] == "" and bool((cells.iloc[:-1, index] != "").all())
             if bad.any():

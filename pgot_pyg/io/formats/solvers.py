@@ -17,12 +17,14 @@ from vtkmodules.vtkIOGeometry import vtkFLUENTReader
 from vtkmodules.vtkIOParallel import vtkPOpenFOAMReader
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
 
-from pgot_pyg.io.files import head
+from pgot_pyg.io.files import head, tail
 from pgot_pyg.io.formats.vtk import blocks, opened, run, steps_of
 from pgot_pyg.io.grids import LOCATIONS, arrays, attributes, dimension, join, make_grid, used_part
+from pgot_pyg.io.layout import members
 from pgot_pyg.io.mesh import Mesh, assemble, with_patches
 
 _TIME_FOLDER = r"\d+(\.\d+)?(e[+-]\d+)?"
+_ENSIGHT_NUMBER_WIDTH = 12
 _NODE_NUMBER = "ImplicitNodeId"
 
 
@@ -62,11 +64,8 @@ def read_openfoam(path: Path, time: float | None) -> Mesh:
 def _check_fields_end(folder: Path) -> None:
     """VTK passes over a field that a solver was stopped in the middle of writing."""
     for path in filter(Path.is_file, folder.glob("*")):
-        if re.search(rb"class\s+vol\w+Field", head(path)):
-            with path.open("rb") as file:
-                file.seek(max(path.stat().st_size - 1024, 0))
-                if not re.search(rb"}\s*(//.*\s*)?\Z", file.read()):
-                    raise ValueError(f"{folder.name}/{path.name} ends early")
+        if re.search(rb"class\s+vol\w+Field", head(path)) and not re.search(rb"}\s*(//.*\s*)?\Z", tail(path)):
+            raise ValueError(f"{folder.name}/{path.name} ends early")
 
 
 def _ensight(path: Path) -> Any:
@@ -81,6 +80,10 @@ def ensight_times(path: Path) -> list[float]:
 
 
 def read_ensight(path: Path, time: float | None) -> Mesh:
+    for file in members(path) - {path}:
+        *_, before, last = [b"", b"", *tail(file).split(b"\n")]
+        if b"\0" not in head(file) and 0 < len(last.rstrip()) < min(len(before.rstrip()), _ENSIGHT_NUMBER_WIDTH):
+            raise ValueError(f"{file.name} ends in the middle of a number")
     return assemble(path, blocks(run(_ensight(path), time)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkIOGeometry import vtkSTLReader
 
-from pgot_pyg.io.files import head, read_text
+from pgot_pyg.io.files import head, read_text, tail
 from pgot_pyg.io.formats.parsing import numbers, rows_of
 from pgot_pyg.io.formats.vtk import blocks, opened, run
 from pgot_pyg.io.grids import cells_by_label, skeleton
@@ -20,10 +20,9 @@ def read_stl(path: Path, time: float | None) -> Mesh:
     start, names = head(path), []
     size, announced = path.stat().st_size, 84 + 50 * int.from_bytes(start[80:84], "little")
     if size != announced and b"\0" not in start:
-        text = path.read_bytes()
-        if b"endsolid" not in text.rstrip()[-1000:].splitlines()[-1].lower():
+        if b"endsolid" not in tail(path).rstrip().rpartition(b"\n")[2].lower():
             raise ValueError("it does not end with 'endsolid'")
-        names = [os.fsdecode(name.strip()) for name in re.findall(rb"(?im)^[ \t]*solid\b(.*)", text)]
+        names = [os.fsdecode(name.strip()) for name in re.findall(rb"(?im)^[ \t]*solid\b(.*)", path.read_bytes())]
     elif size < announced:
         raise ValueError(f"it has {size} bytes where its header announces {announced}")
     reader = opened(vtkSTLReader, path)

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pyvista as pv
 from vtkmodules import vtkIOXML
-from vtkmodules.vtkCommonCore import VTK_CHAR, vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonCore import VTK_CHAR, vtkLogger, vtkOutputWindow, vtkStringOutputWindow
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkFiltersCore import vtkAppendFilter
 from vtkmodules.vtkIOHDF import vtkHDFReader
@@ -29,14 +29,17 @@ def raising(warnings: bool = False) -> Iterator[None]:
     """Raise the first error that VTK logs in this block, or with ``warnings`` its first message of either kind."""
     previous, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
     vtkOutputWindow.SetInstance(window)
+    verbosity = vtkLogger.GetCurrentVerbosityCutoff()
+    vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
     try:
-        with pv.vtk_verbosity("off"):
-            yield
+        yield
     finally:
+        vtkLogger.SetStderrVerbosity(verbosity)
         vtkOutputWindow.SetInstance(previous)
     kinds = "ERROR|Warning" if warnings else "ERROR"
-    if logged := re.search(rf"(?:{kinds}): In .*\n(?:vtk\w+ \(\w+\): *)?(.*)", str(window.GetOutput())):
-        raise ValueError(logged[1])
+    for message in re.findall(rf"(?:{kinds}): In .*\n(?:vtk\w+ \(\w+\): *)?(.*)", str(window.GetOutput())):
+        if "InformationKey" not in message:  # A note of a field's range, which is unreadable if it is infinite.
+            raise ValueError(message)
 
 
 def steps_of(reader: Any) -> list[float]:

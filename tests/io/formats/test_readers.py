@@ -5,6 +5,7 @@ import meshio
 import numpy as np
 import pytest
 import pyvista as pv
+from vtkmodules.vtkIOExodus import vtkExodusIIWriter
 
 from pgot_pyg import InputError, io
 from pgot_pyg.io.isolation import isolated
@@ -217,6 +218,47 @@ def test_an_openfoam_case(tmp_path):
     results.write_text(results.read_text().partition("6\n")[0])
     with pytest.raises(InputError, match="steady"):
         io.read_mesh(tmp_path / "steady")
+
+
+def write_exodus(path, grid):
+    writer = vtkExodusIIWriter()
+    writer.SetFileName(str(path))
+    writer.SetInputData(grid)
+    with pv.vtk_verbosity("off"):
+        writer.Write()
+
+
+def write_ensight(path, grid):
+    def column(values):
+        return "".join(f"{value:12.5e}\n" for value in np.ravel(values))
+
+    cells = "".join("".join(f"{node + 1:10}" for node in row) + "\n" for row in grid.cells_dict[12])
+    body = f"coordinates\n{grid.n_points:10}\n{column(grid.points.T)}hexa8\n{grid.n_cells:10}\n{cells}"
+    path.with_suffix(".geo").write_text(f"a\nbox\nnode id off\nelement id off\npart\n{1:10}\nsolid\n{body}")
+    path.with_suffix(".p").write_text(f"p\npart\n{1:10}\ncoordinates\n{column(grid['p'])}")
+    path.write_text("FORMAT\ntype: ensight gold\nGEOMETRY\nmodel: a.geo\nVARIABLE\nscalar per node: p a.p\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "damaged"),
+    [
+        ("a.exo", write_exodus, "a.exo"),
+        ("a.case", write_ensight, "a.geo"),
+        ("a.case", write_ensight, "a.p"),
+        ("a.vtm", lambda path, grid: pv.MultiBlock([grid]).save(path), "a/a_0.vtu"),
+        ("a.xdmf", pv.save_meshio, "a.h5"),
+    ],
+)
+def test_the_undeformed_mesh_comes_back_until_one_of_its_files_is_cut(tmp_path, name, write, damaged):
+    grid = box(5, 5, 5)
+    grid["DISPL"] = np.ones((125, 3))
+    write(tmp_path / name, grid)
+    mesh = io.read_mesh(tmp_path / name)
+    assert np.array_equal(mesh.points, grid.points) and np.allclose(mesh.values("p")[0][:, 0], grid["p"])
+    data = (tmp_path / damaged).read_bytes()
+    (tmp_path / damaged).write_bytes(data[: int(0.7 * len(data))])
+    with pytest.raises(InputError, match=name):
+        io.read_mesh(tmp_path / name)
 
 
 def test_a_numpy_archive_is_read_without_pickle(tmp_path):
