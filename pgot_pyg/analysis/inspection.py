@@ -34,7 +34,7 @@ def inspect_path(path: str | Path) -> dict[str, Any]:
 def _describe(mesh: Mesh) -> dict[str, Any]:
     fields: dict[str, int] = {}
     ranges: dict[str, list[float] | None] = {}
-    locations = defaultdict(list)
+    locations: dict[str, list[str]] = defaultdict(list)
     for location in LOCATIONS:
         for name, values in mesh.arrays[location].items():
             fields.setdefault(name, values.shape[1])
