@@ -134,7 +134,8 @@ def mesh_bracket(shape: BracketShape, resolution: float = 1.0, grading: float = 
         grading: How many times shorter edges are on the holes than far from them.
         seed: Decides the connectivity.
     """
-    loops: list[list[Curve]] = [[shape.outline], *([hole] for hole in shape.holes())]
+    eye, window = shape.holes()
+    loops: list[list[Curve]] = [[shape.outline], [eye], [window]]
     blank = triangulate(loops, [_SIZE, _SIZE / grading, _SIZE / grading], _SIZE, 0.4, 0.42, resolution, seed)
     return BracketMesh(shape, blank, 1 + max(1, round(3 * resolution)))
 
