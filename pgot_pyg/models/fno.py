@@ -8,7 +8,7 @@ from torch.nn import Linear, Module
 from torch.nn.functional import gelu
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.models.grid_model import GridModel, tuned_grid
+from pgot_pyg.models.grid_model import LONG_RUN, GridModel, tuned_grid
 from pgot_pyg.nn.memory import Placement
 from pgot_pyg.nn.spectral import SpectralConv
 from pgot_pyg.spec import Problem
@@ -96,6 +96,8 @@ class FNO(GridModel):
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
-        grid = tuned_grid(problem, 4096)
-        most = 8 if len(grid["resolution"]) == 2 else 4
-        return {**grid, "hidden_channels": 24, "modes": [min(most, (size + 1) // 2) for size in grid["resolution"]]}
+        tier = (problem.work >= LONG_RUN) + (problem.work >= 30 * LONG_RUN)
+        grid = tuned_grid(problem, (2**13, 2**15, 2**17)[tier])
+        most = (8, 12, 16)[tier] if len(grid["resolution"]) == 2 else (4, 5, 6)[tier]
+        modes = [min(most, (size + 1) // 2) for size in grid["resolution"]]
+        return {**grid, "hidden_channels": (24, 32, 48)[tier], "modes": modes}

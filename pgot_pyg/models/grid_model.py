@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -17,6 +17,8 @@ from pgot_pyg.nn.grid import sample_grid
 from pgot_pyg.spec import Problem
 from pgot_pyg.transforms.rasterize import Rasterize, window_around
 
+LONG_RUN = 3e7  # The work of about three minutes on a CPU.
+
 
 class GridModel(MemoryModel):
     """Lifts the inputs, mask, signed distance and coordinates on a grid, and projects at the case's own points.
@@ -29,6 +31,9 @@ class GridModel(MemoryModel):
         activation: Between the two matrices of the projection.
         options: The subclass's arguments, among them the sizes and those of ``Rasterize`` and of the memory.
     """
+
+    subsets = "never"
+    tuned_features = ("WallFeatures",)
 
     def __init__(
         self,
@@ -58,13 +63,13 @@ class GridModel(MemoryModel):
         outputs = []
         for grids in self.grids(data):
             z = deque(self.grid_features(grids), maxlen=1).pop()
-            z = self.activation(self.widen(_at_points(z, grids, data)))
+            z = self.activation(self.widen(_at_points(z, grids)))
             with torch.autocast(z.device.type, enabled=False):
                 outputs.append(self.head(z.to(self.head.weight.dtype)))
         return torch.cat(outputs)
 
     def layer_features(self, data: Data) -> list[Tensor]:
-        groups = [[_at_points(z, grids, data) for z in self.grid_features(grids)] for grids in self.grids(data)]
+        groups = [[_at_points(z, grids) for z in self.grid_features(grids)] for grids in self.grids(data)]
         return [torch.cat(parts) for parts in zip(*groups, strict=True)]
 
     def grid_features(self, grids: Grids) -> Iterator[Tensor]:
@@ -77,16 +82,16 @@ class GridModel(MemoryModel):
             yield (z := self.memory.inject(index, layer(z), m))
 
 
-def _at_points(z: Tensor, grids: Grids, data: Data) -> Tensor:
-    return z.flatten(0, -2) if "grid_shape" in data else sample_grid(z, grids.geometry[..., 2:], grids.pos, grids.batch)
+def _at_points(z: Tensor, grids: Grids) -> Tensor:
+    return z.flatten(0, -2) if grids.native else sample_grid(z, grids.geometry[..., 2:], grids.pos, grids.batch)
 
 
 def tuned_grid(problem: Problem, most_nodes: float) -> dict[str, Any]:
-    """A window round the training meshes, and square cells: about one node per point, and at most ``most_nodes``."""
+    """A window round the training meshes, and square cells: a few nodes per point, and at most ``most_nodes``."""
     if problem.grid_shape is not None:
-        return {"resolution": list(problem.grid_shape), "window": None}
+        return {"resolution": list(problem.grid_shape)}
     lower, upper = window = window_around(*problem.bounds)
-    lengths: Sequence[float] = [high - low for low, high in zip(lower, upper, strict=True)]
-    nodes = min(max(2 * problem.points, 1024), most_nodes)
+    lengths = [high - low for low, high in zip(lower, upper, strict=True)]
+    nodes = min(max((3.5 if problem.work >= LONG_RUN else 2) * problem.points, 1024), most_nodes)
     density = (nodes / math.prod(lengths)) ** (1 / len(lengths))
     return {"resolution": [max(8, 4 * round(density * length / 4)) for length in lengths], "window": window}

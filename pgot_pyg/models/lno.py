@@ -21,22 +21,26 @@ def _instance_norm(z: Tensor) -> Tensor:
 
 
 class LaplaceLayer(Module):
-    """``sin(norm(K norm(z)) + W z)``, with K a Laplace convolution, W pointwise, and norms per case and channel."""
+    """``sin(norm(K norm(z)) + W z)``, with K a Laplace convolution, W pointwise, and optional instance norms."""
 
-    def __init__(self, channels: int, num_poles: int) -> None:
+    def __init__(self, channels: int, num_poles: int, normalize: bool) -> None:
         super().__init__()
+        self.normalize = normalize
         self.laplace = LaplaceConv(channels, num_poles)
         self.pointwise = Linear(channels, channels)
 
     def forward(self, z: Tensor) -> Tensor:
         z = z.to(self.pointwise.weight.dtype)
-        return torch.sin(self.pointwise(z) + _instance_norm(self.laplace(_instance_norm(z))))
+        mixed = _instance_norm(self.laplace(_instance_norm(z))) if self.normalize else self.laplace(z)
+        return torch.sin(mixed + self.pointwise(z))
 
 
 class LNO(GridModel):
     """The Laplace neural operator in 2D, on gridded data or on any mesh through :class:`Rasterize`.
 
-    ``num_poles`` counts the poles along each axis. The other arguments are those of :class:`FNO`.
+    ``num_poles`` counts the poles along each axis. ``normalize`` keeps the published instance norms round each
+    Laplace convolution; they hide a field's amplitude from it, and stable poles can do without them.
+    The other arguments are those of :class:`FNO`.
     """
 
     def __init__(
@@ -47,6 +51,7 @@ class LNO(GridModel):
         hidden_channels: int = 16,
         num_layers: int = 4,
         num_poles: int = 4,
+        normalize: bool = True,
         resolution: int | Sequence[int] | None = None,
         window: Window | None = None,
         interpolation: str = "linear",
@@ -64,11 +69,12 @@ class LNO(GridModel):
             in_channels,
             out_channels,
             pos_dim,
-            lambda: LaplaceLayer(hidden_channels, num_poles),
+            lambda: LaplaceLayer(hidden_channels, num_poles, normalize),
             torch.sin,
             hidden_channels=hidden_channels,
             num_layers=num_layers,
             num_poles=num_poles,
+            normalize=normalize,
             resolution=resolution,
             window=window,
             interpolation=interpolation,
@@ -81,4 +87,4 @@ class LNO(GridModel):
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
-        return {**tuned_grid(problem, 4096), "hidden_channels": 16, "num_poles": 2}
+        return {**tuned_grid(problem, 4096), "hidden_channels": 16, "num_poles": 2, "normalize": False}

@@ -9,6 +9,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 from torch_geometric.utils import unbatch
 
+from pgot_pyg.geometry.neighbors import mesh_rows
 from pgot_pyg.models.base import MeshModel
 from pgot_pyg.nn.memory import GeometryMemory
 from pgot_pyg.transforms.rasterize import PointGeometry, Rasterize
@@ -22,12 +23,14 @@ class Grids(NamedTuple):
         x: ``[B, *shape, F]`` inputs, where they were rasterized.
         pos: ``[N, D]`` the cases' own points.
         batch: ``[N]`` the grid that each of them lies in.
+        native: Whether those points are the grids' nodes.
     """
 
     geometry: Tensor
     x: Tensor | None
     pos: Tensor
     batch: Tensor | None
+    native: bool
 
 
 class MemoryModel(MeshModel):
@@ -72,7 +75,7 @@ class MemoryModel(MeshModel):
         for size, points, owner in groups:
             rows = slice(start, start := start + torch.Size(size).numel())
             inputs = None if x is None else x[rows].to(pos.dtype).unflatten(0, size)
-            yield Grids(geometry[rows].unflatten(0, size), inputs, points, owner)
+            yield Grids(geometry[rows].unflatten(0, size), inputs, points, owner, "grid_shape" in data)
 
     def _scaled(self, geometry: Tensor) -> Tensor:
         """The mask, and the signed distance in the model's unit of length."""
@@ -89,5 +92,5 @@ class MemoryModel(MeshModel):
             cases = data.to_data_list()
         else:
             x, _, batch = self.unpack(data)
-            cases = [Data(x=f, pos=p) for f, p in zip(unbatch(x, batch), unbatch(data.pos, batch), strict=True)]
+            cases = [Data(x=x[rows], pos=data.pos[rows]) for rows in mesh_rows(x, batch)]
         return Batch.from_data_list([transform(case) for case in cases])

@@ -38,17 +38,21 @@ class LaplaceConv(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        torch.nn.init.normal_(self.decay, mean=0.0, std=1.0)
-        torch.nn.init.normal_(self.frequency, std=1.0)
+        torch.nn.init.normal_(self.decay, mean=1.5, std=1.0)
+        torch.nn.init.normal_(self.frequency, std=2.0)
         torch.nn.init.normal_(self.residue, std=1 / self.residue.size(0))
 
     def poles(self) -> Tensor:
         """mu and nu, complex ``[2, channels, channels, num_poles]``. The parameters count in cycles per unit length."""
         return 2 * math.pi * torch.complex(-_LEAST_DECAY - softplus(self.decay), self.frequency)
 
+    def residues(self) -> Tensor:
+        """beta, complex ``[channels, channels, num_poles, num_poles]``. The parameters share the poles' unit."""
+        return (2 * math.pi) ** 2 * torch.view_as_complex(self.residue)
+
     def forward(self, z: Tensor) -> Tensor:
         with torch.autocast(z.device.type, enabled=False):
-            (mu, nu), beta = self.poles(), torch.view_as_complex(self.residue)
+            (mu, nu), beta = self.poles(), self.residues()
             (gain_x, wave_x), (gain_y, wave_y) = _responses(mu, z.size(1)), _responses(nu, z.size(2))
             z = z.to(self.residue.dtype)
             return _steady(z, beta, gain_x, gain_y) + _transient(_gamma(z, beta, gain_x, gain_y), wave_x, wave_y)

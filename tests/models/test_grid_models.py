@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import load, save
 from torch_geometric.data import Batch, Data
 
-from pgot_pyg import InputError
+from pgot_pyg import InputError, fit
 from pgot_pyg.models import MODELS
 from pgot_pyg.models.fno import FNO
 from pgot_pyg.models.lno import LNO
@@ -39,9 +39,12 @@ def test_a_case_gives_the_same_output_alone_and_in_a_batch(cls, encoder, kind):
     torch.testing.assert_close(model(Batch.from_data_list([model.transforms()[0](case) for case in cases])), alone)
 
 
-def test_a_plain_batch_vector_separates_cases():
-    model, batch = build(FNO).double(), Batch.from_data_list(CASES["clouds"]())
-    torch.testing.assert_close(model(Data(x=batch.x, pos=batch.pos, batch=batch.batch)), model(batch))
+def test_a_plain_batch_vector_separates_cases_in_any_order():
+    clouds = [Data(pos=torch.rand(size, 2).double(), x=torch.randn(size, 1)) for size in (40, 25)]
+    model, batch = build(FNO).double(), Batch.from_data_list(clouds)
+    order = torch.randperm(batch.num_nodes)
+    shuffled = Data(x=batch.x[order], pos=batch.pos[order], batch=batch.batch[order])
+    torch.testing.assert_close(model(shuffled), model(batch)[order])
 
 
 @pytest.mark.parametrize(("cls", "case"), [(FNO, annulus()), (LNO, annulus()), (FNO, box(3, 3))])
@@ -108,3 +111,22 @@ def test_slice_models_use_the_same_memory(name, encoder):
         torch.nn.init.normal_(parameter)
     assert not torch.allclose(model(cases[0]), before)
     torch.testing.assert_close(model(Batch.from_data_list(cases)), torch.cat([model(case) for case in cases]))
+
+
+@pytest.mark.parametrize("encoder", ["unet", "deeponet"])
+def test_subsampling_after_the_transform_keeps_the_memory(encoder):
+    model = MODELS["Transolver"](1, 1, 2, 8, 1, heads=2, memory="all", memory_encoder=encoder).double()
+    case = model.transforms()[0](gridded((8, 7)))
+    order = torch.randperm(case.num_nodes)
+    torch.testing.assert_close(model.recall(case.take(order)), model.recall(case)[order])
+
+
+@pytest.mark.parametrize(("name", "options"), [("FNO", {"modes": 3}), ("LNO", {})])
+def test_grid_models_learn_a_field_that_depends_on_the_shape(name, options):
+    cases = [annulus(5, 16, inner=0.2 + 0.02 * index) for index in range(20)]
+    for case in cases:
+        radius = case.pos.norm(dim=1, keepdim=True)
+        case.y = (radius - radius.min()) * (1 - radius)
+    options = options | {"hidden_channels": 8, "num_layers": 1, "resolution": 16}
+    surrogate = fit(name, cases, model_options=options, memory="all", epochs=25, lr=0.02, quiet=True)
+    assert max(surrogate.metrics["relative_l2"].values()) < 0.25

@@ -8,7 +8,7 @@ from pgot_pyg.nn.laplace import LaplaceConv
 def by_formula(layer, z):
     n1, n2 = z.shape[1:3]
     mu, nu = layer.poles().detach().numpy()
-    beta = torch.view_as_complex(layer.residue.detach()).numpy()
+    beta = layer.residues().detach().numpy()
     s, t = (2j * np.pi * np.fft.fftfreq(n, 1 / n) for n in (n1, n2))
     spectrum = np.fft.fft2(z.transpose(0, 3, 1, 2))
     r = np.einsum("iopq,iopk,ioql->iopqkl", beta, 1 / (s - mu[..., None]), 1 / (t - nu[..., None]))
