@@ -18,7 +18,7 @@ from pgot_pyg.spec import Field, Task
 FIELD = "field:"
 REGION = "region:"
 PATCH = "patch:"
-_SAMPLE_KEYS = ("pos", "x", "y", "measure", "normal")
+_SAMPLE_KEYS = ("pos", "x", "y", "measure", "normal", "point_geometry")
 
 
 class MeshData(Data):

@@ -217,6 +217,8 @@ class Problem:
         bounds: The lower and upper corner of the training meshes, in normalised coordinates.
         work: The run's budget, in points passed through training by a small model.
         grid_shape: The grid on which all cases already lie, if they do.
+        meshed: Whether the cases have cells or a wall, rather than bare points.
+        epochs: The length of the run, if the user gave it so.
     """
 
     cases: int
@@ -224,6 +226,8 @@ class Problem:
     bounds: tuple[tuple[float, ...], tuple[float, ...]]
     work: float
     grid_shape: tuple[int, ...] | None = None
+    meshed: bool = True
+    epochs: int | None = None
 
 
 @dataclass

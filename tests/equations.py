@@ -31,12 +31,18 @@ def spec_geo_attention(layer, x, pos, measure=None):
     if layer.geometry is not None:
         scales = [mlp(phi, 10**s * pos) for s, phi in enumerate(layer.geometry.scales)]
         query = query + gelu(layer.geometry.fuse(torch.cat(scales, dim=1)))
-    outputs, assignments = [], []
-    for q, f, tau in zip(query.chunk(layer.heads, 1), value.chunk(layer.heads, 1), layer.temperature, strict=True):
-        a = torch.softmax(q @ layer.prototypes.T / tau.clamp(0.1, 5), dim=1)
-        z = mean_per_slice(a, f, measure)
-        outputs.append(a @ (attend(layer.tokens, z) + z * layer.token_residual))
-        assignments.append(a)
+    prototypes = layer.prototypes.expand(layer.heads, -1, -1)
+    assignments = [
+        torch.softmax(q @ w.T / tau.clamp(0.1, 5), dim=1)
+        for q, w, tau in zip(query.chunk(layer.heads, 1), prototypes, layer.temperature, strict=True)
+    ]
+    tokens = [mean_per_slice(a, f, measure) for a, f in zip(assignments, value.chunk(layer.heads, 1), strict=True)]
+    if hasattr(layer.tokens, "qkv"):
+        tokens = [attend(layer.tokens, z) for z in tokens]
+    else:
+        z = torch.cat(tokens)
+        tokens = (z + layer.tokens.across.weight @ z + layer.tokens.across.bias[:, None]).chunk(layer.heads)
+    outputs = [a @ z for a, z in zip(assignments, tokens, strict=True)]
     return layer.output(torch.cat(outputs, dim=1)), assignments
 
 
@@ -49,6 +55,9 @@ def feed_forward(ffn, x, offset):
     """Equations 10 to 13, or one of the ablations."""
     if hasattr(ffn, "mlp"):
         return mlp(ffn.mlp, x)
+    if hasattr(ffn, "first"):
+        u, v = ffn.first(x).chunk(2, dim=1)
+        return ffn.second(u * torch.sigmoid(u) * v)
     if hasattr(ffn, "router"):
         chance, choice = torch.softmax(ffn.router(x), dim=1).max(dim=1)
         return torch.stack([p * mlp(ffn.experts[e], row) for p, e, row in zip(chance, choice, x, strict=True)])
@@ -103,7 +112,6 @@ BLOCKS = {
 def network(model, x, pos, measure=None):
     """Equation 1, the blocks and the head."""
     inputs = [x, pos]
-    inputs += [wave(math.pi * 2**k * pos) for wave in (torch.sin, torch.cos) for k in range(model.octaves)]
     if model.reference is not None:
         axis = torch.linspace(-1, 1, {2: 8, 3: 4}[pos.size(1)]).tolist()
         nodes = torch.tensor(list(itertools.product(axis, repeat=pos.size(1))), dtype=pos.dtype)

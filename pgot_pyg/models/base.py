@@ -1,7 +1,7 @@
 """What the trainer and the model file need to know of any network."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -23,7 +23,15 @@ class MeshModel(torch.nn.Module):
         pos_center: Subtracted from positions, in float64.
         pos_scale: Positions are then divided by it.
         options: The subclass's other constructor arguments, as plain values. They go into the model file.
+
+    Attributes:
+        subsets: Whether the model can train on some of a mesh's points and predict on all (``free``), must then
+            predict on subsets too (``averaged``), or gains nothing from them (``never``).
+        tuned_features: The transforms that the tuned recipe takes in place of its own, if any.
     """
+
+    subsets: ClassVar[Literal["free", "averaged", "never"]] = "averaged"
+    tuned_features: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -45,6 +53,14 @@ class MeshModel(torch.nn.Module):
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:
         """The constructor arguments that the tuned recipe uses on this problem."""
         return {}
+
+    @classmethod
+    def memory_saving_options(cls, options: dict[str, Any], step_points: int) -> dict[str, Any]:
+        """Further arguments, which change no result, that let a training step on so many points fit in memory."""
+        return {}
+
+    def adapt(self, cases: Iterable[Data]) -> None:
+        """Take any statistics from the encoded training cases, before the first step."""
 
     def transforms(self) -> list[BaseTransform]:
         """What each case must pass through last, after normalisation and subsampling: graphs, grids."""

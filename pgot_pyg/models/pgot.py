@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pgot_pyg.models.slice_model import SliceModel
 from pgot_pyg.nn.phys_geo_block import PhysGeoBlock
+from pgot_pyg.spec import Problem
 
 
 class PGOT(SliceModel):
@@ -25,8 +26,8 @@ class PGOT(SliceModel):
         num_scales: int = 2,
         *,
         geometry: bool = True,
-        token_residual: bool = False,
-        ffn: Literal["taylor", "plain", "moe"] = "taylor",
+        mixing: Literal["attention", "linear"] = "attention",
+        ffn: Literal["taylor", "plain", "moe", "glu"] = "taylor",
         fixed_gate: float | None = None,
         centroid: Literal["weighted", "argmax"] = "weighted",
         dropout: float = 0.0,
@@ -38,7 +39,7 @@ class PGOT(SliceModel):
             "num_slices": num_slices,
             "num_scales": num_scales,
             "geometry": geometry,
-            "token_residual": token_residual,
+            "mixing": mixing,
             "ffn": ffn,
             "fixed_gate": fixed_gate,
             "centroid": centroid,
@@ -46,3 +47,13 @@ class PGOT(SliceModel):
         }
         sizes = in_channels, out_channels, pos_dim, hidden_channels, num_layers
         super().__init__(PhysGeoBlock, block, *sizes, reference=reference, **options)
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        """Departs from the paper wherever that gave less error in the same time."""
+        return super().tuned_options(problem) | {
+            "mixing": "linear",
+            "ffn": "glu",
+            "geometry": False,
+            "reference": False,
+        }

@@ -1,6 +1,7 @@
 """What all slice models share: lifting, blocks and head, run chunk by chunk."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -13,10 +14,20 @@ from torch_geometric.data import Data
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.memory import MemoryModel
-from pgot_pyg.nn.encoding import ReferenceEncoding, sines
+from pgot_pyg.nn.encoding import ReferenceEncoding
 from pgot_pyg.nn.pointwise import PointMLP, affine, exact_affine, normalize, reset_children
 from pgot_pyg.nn.slice_layer import SliceLayer, tile_call
 from pgot_pyg.nn.tiles import Chunk, Tiles
+from pgot_pyg.spec import Problem
+
+# Channels, layers, heads and slices, each up to a budget in points.
+TUNED_SIZES = (
+    (3e7, (64, 3, 4, 16)),
+    (2e8, (96, 4, 4, 16)),
+    (2e9, (128, 6, 8, 16)),
+    (math.inf, (192, 8, 8, 32)),
+)
+STORED_FEATURES = 8e7  # points times channels times layers; the backward pass keeps about 80 bytes for each
 
 
 class SliceModel(MemoryModel):
@@ -29,7 +40,6 @@ class SliceModel(MemoryModel):
         hidden_channels: The width of the features.
         num_layers: Blocks.
         reference: Add the distances to a grid of 64 reference points to the inputs.
-        octaves: Add sines and cosines of the position, at this many frequencies.
         weighted: Weight slice sums by ``data.measure``, so that they depend less on how the mesh is graded.
         recompute: Keep only each layer's input for the backward pass, and compute the rest again.
         memory: The layers after which geometry memory is injected.
@@ -44,6 +54,8 @@ class SliceModel(MemoryModel):
     """
 
     process_group: dist.ProcessGroup | None = None
+    subsets = "free"
+    grading: Tensor
 
     def __init__(
         self,
@@ -57,7 +69,6 @@ class SliceModel(MemoryModel):
         num_layers: int,
         *,
         reference: bool = False,
-        octaves: int = 0,
         weighted: bool = False,
         recompute: bool = False,
         memory: str = "none",
@@ -75,7 +86,6 @@ class SliceModel(MemoryModel):
             hidden_channels=hidden_channels,
             num_layers=num_layers,
             reference=reference,
-            octaves=octaves,
             weighted=weighted,
             recompute=recompute,
             memory=memory,
@@ -86,16 +96,45 @@ class SliceModel(MemoryModel):
         if num_layers < 1:
             raise InputError(f"num_layers is {num_layers}. Give at least 1.")
         self.channels = hidden_channels
-        self.octaves = octaves
         self.weighted = weighted
         self.recompute = recompute
         self.compiled = False
         self.reference = ReferenceEncoding(pos_dim) if reference else None
-        encoded = pos_dim * (1 + 2 * octaves) + (self.reference.out_channels if self.reference else 0)
+        encoded = pos_dim + (self.reference.out_channels if self.reference else 0)
         self.layers = ModuleList(block(hidden_channels, pos_dim=pos_dim, **block_options) for _ in range(num_layers))
         self.lifting = PointMLP(in_channels + encoded, 2 * hidden_channels, hidden_channels)
         self.head = Linear(hidden_channels, out_channels)
+        self.register_buffer("grading", torch.zeros(in_channels), persistent=weighted)
         self.add_memory(hidden_channels, num_layers)
+
+    @classmethod
+    def tuned_options(cls, problem: Problem) -> dict[str, Any]:
+        """The largest size that the budget trains and the data constrains."""
+        capacity = min(problem.work, 2_000 * problem.cases * problem.points**0.75)
+        size = next(size for limit, size in TUNED_SIZES if capacity < limit)
+        return dict(zip(("hidden_channels", "num_layers", "heads", "num_slices"), size, strict=True), weighted=True)
+
+    @classmethod
+    def memory_saving_options(cls, options: dict[str, Any], step_points: int) -> dict[str, Any]:
+        features = step_points * options.get("hidden_channels", 128) * options.get("num_layers", 8)
+        return {"recompute": True} if features > STORED_FEATURES else {}
+
+    def adapt(self, cases: Iterable[Data]) -> None:
+        """Learn how the training meshes are graded: a linear fit of each point's log measure to its inputs.
+
+        Slice sums weight a point by its measure over that fit. On meshes like the training ones all points then count
+        about equally, so refined regions keep their say, and a mesh graded otherwise is brought into line with them.
+        """
+        if not self.weighted or self.grading.any():
+            return
+        gram = torch.zeros(self.in_channels + 1, self.in_channels + 1, dtype=torch.float64)
+        for case in cases:
+            if "measure" in case and (real := case.measure > 0).any():
+                rows = torch.cat([case.x[real], case.measure[real, None].log()], dim=1).double()
+                rows = rows - rows.mean(0)
+                gram += rows.T @ rows / len(rows)
+        ridge = 1e-3 * gram.diagonal().mean() + 1e-12
+        self.grading.copy_(torch.linalg.solve(gram[:-1, :-1] + ridge * torch.eye(self.in_channels), gram[:-1, -1]))
 
     @property
     def blocks(self) -> list[SliceLayer]:
@@ -127,11 +166,7 @@ class SliceModel(MemoryModel):
         return maps
 
     def lift(self, x: Tensor, chunk: Chunk) -> Tensor:
-        inputs = [x, chunk.pos]
-        if self.octaves:
-            inputs.append(sines(chunk.pos, self.octaves))
-        if self.reference is not None:
-            inputs.append(self.reference(chunk.pos))
+        inputs = [x, chunk.pos] if self.reference is None else [x, chunk.pos, self.reference(chunk.pos)]
         return affine(self.lifting.second, gelu(exact_affine(self.lifting.first, torch.cat(inputs)))).to(x.dtype)
 
     def project(self, x: Tensor) -> Tensor:
@@ -147,6 +182,9 @@ class SliceModel(MemoryModel):
         """The chunks' features after the lifting and after each layer: one list, which is overwritten."""
         x, pos, batch = self.unpack(data)
         measure = getattr(data, "measure", None) if self.weighted else None
+        if measure is not None:
+            with torch.autocast(x.device.type, enabled=False):
+                measure = measure * (x @ -self.grading).clamp(-30, 30).exp()
         tiles = Tiles(pos, batch, self.channels, measure, self.process_group)
         if self.memory.layers and self.process_group is not None:
             raise InputError("Geometry memory needs the whole mesh in one process. Use memory='none' to split it.")

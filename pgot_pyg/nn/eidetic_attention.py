@@ -9,7 +9,7 @@ from pgot_pyg.nn.frame import Frame
 from pgot_pyg.nn.pointwise import affine
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
-from pgot_pyg.nn.token_attention import TokenAttention
+from pgot_pyg.nn.tokens import TokenAttention
 
 
 class EideticAttention(SliceLayer):

@@ -1,9 +1,9 @@
-"""The Taylor-decomposed feed-forward network (PGOT, equations 10 to 13), and the paper's alternatives to it."""
+"""The Taylor-decomposed feed-forward network (PGOT, equations 10 to 13), and its alternatives."""
 
 import torch
 from torch import Tensor
 from torch.nn import Linear
-from torch.nn.functional import dropout, gelu
+from torch.nn.functional import dropout, gelu, silu
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.encoding import sines
@@ -32,7 +32,7 @@ class FeedForward(torch.nn.Module):
         raise NotImplementedError
 
     def forward(self, x: Tensor, offset: Tensor | None = None) -> Tensor:
-        """Maps ``[N, C]`` to ``[N, C]``. ``offset [N, D]`` is each point's position relative to its slice's centroid."""
+        """Maps ``[N, C]`` to ``[N, C]``. ``offset [N, D]`` is each point's position less its slice's centroid."""
         if self.gate is not None and offset is None:
             raise InputError("The gate needs each point's offset [N, D]: call ffn(x, pos - centroid).")
         return self.columns(self.fold(), x.t(), None if offset is None else offset.t().to(x.dtype)).t()
@@ -100,6 +100,19 @@ class PlainFFN(FeedForward):
 
     def columns(self, folded: Affine | None, x: Tensor, offset: Tensor | None) -> Tensor:
         return self.mlp(x)
+
+
+class GatedFFN(FeedForward):
+    """SwiGLU: the product of a linear path and an activated one, each as wide as the features."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels)
+        self.first = Linear(channels, 2 * channels)
+        self.second = Linear(channels, channels)
+
+    def columns(self, folded: Affine | None, x: Tensor, offset: Tensor | None) -> Tensor:
+        gate, linear = affine(self.first, x).chunk(2)
+        return affine(self.second, silu(gate) * linear)
 
 
 class TopOneMoE(FeedForward):

@@ -6,7 +6,7 @@ from typing import Literal
 from torch import Tensor
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.nn.ffn import FeedForward, PlainFFN, TaylorDecompFFN, TopOneMoE, matched_width
+from pgot_pyg.nn.ffn import FeedForward, GatedFFN, PlainFFN, TaylorDecompFFN, TopOneMoE, matched_width
 from pgot_pyg.nn.frame import Frame
 from pgot_pyg.nn.pointwise import affine, normalize
 from pgot_pyg.nn.slice_block import SliceBlock
@@ -25,8 +25,9 @@ class PhysGeoBlock(SliceBlock):
         num_scales: Scales of the geometry encoding.
         pos_dim: Columns of ``pos``.
         geometry: Inject the geometry encoding into the slicing.
-        token_residual: Add the tokens to the result of their attention, which the paper does not.
+        mixing: Tokens exchange information by ``attention``, the paper's, or by a learned ``linear`` map.
         ffn: ``plain`` and ``moe`` are the paper's ablations, with as many parameters as ``taylor``.
+            ``glu`` is smaller, and gated by the features rather than by position.
         fixed_gate: The non-linear expert's share everywhere, in place of a learned gate.
         centroid: The gate measures from the mean of the slices' centroids, ``weighted`` by the point's assignments,
             or from the centroid of its strongest slice (``argmax``, the paper's, which jumps where two slices tie).
@@ -50,8 +51,8 @@ class PhysGeoBlock(SliceBlock):
         pos_dim: int = 3,
         *,
         geometry: bool = True,
-        token_residual: bool = False,
-        ffn: Literal["taylor", "plain", "moe"] = "taylor",
+        mixing: Literal["attention", "linear"] = "attention",
+        ffn: Literal["taylor", "plain", "moe", "glu"] = "taylor",
         fixed_gate: float | None = None,
         centroid: Literal["weighted", "argmax"] = "weighted",
         dropout: float = 0.0,
@@ -60,16 +61,16 @@ class PhysGeoBlock(SliceBlock):
     ) -> None:
         if centroid not in ("weighted", "argmax"):
             raise InputError(f"Unknown centroid {centroid!r}. Choose weighted or argmax.")
-        attention = SpecGeoAttention(
-            channels, heads, num_slices, num_scales, pos_dim, geometry=geometry, token_residual=token_residual
-        )
+        attention = SpecGeoAttention(channels, heads, num_slices, num_scales, pos_dim, geometry=geometry, mixing=mixing)
         network: FeedForward
         if ffn == "taylor":
             network = TaylorDecompFFN(channels, pos_dim, dropout, fixed_gate)
-        elif ffn not in ("plain", "moe"):
-            raise InputError(f"Unknown ffn {ffn!r}. Choose taylor, plain or moe.")
+        elif ffn not in ("plain", "moe", "glu"):
+            raise InputError(f"Unknown ffn {ffn!r}. Choose taylor, plain, moe or glu.")
         elif fixed_gate is not None or dropout:
             raise InputError(f"fixed_gate and dropout belong to ffn='taylor'. Leave them out with ffn={ffn!r}.")
+        elif ffn == "glu":
+            network = GatedFFN(channels)
         else:
             network = (PlainFFN if ffn == "plain" else TopOneMoE)(channels, matched_width(channels, pos_dim))
         super().__init__(attention, network, Frame(pos_dim, pos_center, pos_scale))

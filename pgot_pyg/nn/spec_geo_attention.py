@@ -1,6 +1,7 @@
 """Spectrum-preserving geometric attention (PGOT, equations 4 to 8)."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from pgot_pyg.nn.frame import Frame
 from pgot_pyg.nn.pointwise import affine
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
-from pgot_pyg.nn.token_attention import TokenAttention
+from pgot_pyg.nn.tokens import TokenAttention, TokenMixer
 
 TEMPERATURE_BOUNDS = (0.1, 5.0)
 
@@ -27,7 +28,8 @@ class SpecGeoAttention(SliceLayer):
         num_scales: Scales of the geometry encoding.
         pos_dim: Columns of ``pos``.
         geometry: Inject the geometry encoding. Without it this is Transolver's attention.
-        token_residual: Add the tokens to the result of their attention, which the paper does not.
+        mixing: How tokens exchange information. ``attention`` is the paper's. ``linear`` is a ``TokenMixer``, with
+            separate prototypes for each head.
         pos_center: Subtracted from positions, in float64.
         pos_scale: Positions are then divided by it.
 
@@ -44,19 +46,21 @@ class SpecGeoAttention(SliceLayer):
         pos_dim: int = 3,
         *,
         geometry: bool = True,
-        token_residual: bool = False,
+        mixing: Literal["attention", "linear"] = "attention",
         pos_center: Sequence[float] | Tensor | float | None = None,
         pos_scale: Tensor | float | None = None,
     ) -> None:
         super().__init__(channels, heads, num_slices, Frame(pos_dim, pos_center, pos_scale))
         if num_scales < 1:
             raise InputError(f"num_scales is {num_scales}. Give at least 1, or geometry=False for no encoding.")
-        self.token_residual = token_residual
+        if mixing not in ("attention", "linear"):
+            raise InputError(f"Unknown mixing {mixing!r}. Choose attention or linear.")
+        width, attends = channels // heads, mixing == "attention"
         self.geometry = GeometryEncoder(channels, num_scales, pos_dim) if geometry else None
         self.query_value = Linear(channels, 2 * channels)
-        self.prototypes = Parameter(torch.empty(num_slices, channels // heads))
+        self.prototypes = Parameter(torch.empty((num_slices, width) if attends else (heads, num_slices, width)))
         self.temperature = Parameter(torch.empty(heads, 1, 1))
-        self.tokens = TokenAttention(channels // heads)
+        self.tokens = TokenAttention(width) if attends else TokenMixer(heads * num_slices)
         self.output = Linear(channels, channels)
         self.reset_parameters()
 
@@ -79,11 +83,10 @@ class SpecGeoAttention(SliceLayer):
         return assignment, slice_sums(assignment, value, chunk, centroids), None
 
     def mix(self, totals: Tensor) -> Tensor:
-        """Tokens after their attention. Centroids, where they were summed, follow in the last rows."""
+        """Tokens after their exchange. Centroids, where they were summed, follow in the last rows."""
         width = self.channels // self.heads
         tokens, centroids = slice_means(totals).split([width, totals.size(2) - width - 1], dim=2)
-        mixed = self.tokens(tokens)
-        return torch.cat([mixed + tokens if self.token_residual else mixed, centroids], dim=2)
+        return torch.cat([self.tokens(tokens), centroids], dim=2)
 
     def spread(self, folded: Folded, x: Tensor, chunk: Chunk, assignment: Tensor, tokens: Tensor) -> Tensor:
         return affine(self.output, chunk.rows(tokens @ assignment))

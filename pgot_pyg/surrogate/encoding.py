@@ -9,6 +9,7 @@ from torch_geometric.data import Data
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
+from pgot_pyg.geometry.measures import point_measures
 from pgot_pyg.spec import Task
 from pgot_pyg.transforms import TRANSFORMS
 
@@ -59,6 +60,8 @@ class Encoding:
         if "measure" in case:
             dimension = case.cells.size(1) - 1 if "cells" in case else self.task.pos_dim
             case.measure = case.measure.double() / self.pos_scale**dimension
+        if self.features and self.meshed:
+            case.measure = point_measures(case)
         parts = [case.pos.new_zeros(case.num_nodes, 0) if case.x is None else case.x.double()]
         if self.task.params:
             parts.append(case.params.double().reshape(1, -1).expand(case.num_nodes, -1))

@@ -21,6 +21,7 @@ from pgot_pyg.transforms.feature import Feature
 
 CPU_POINTS_PER_SECOND = 150_000
 GPU_SPEED_UP = 30
+DEFAULT_MINUTES = 5  # at that nominal speed, for a tuned run that is given no length
 FINE_TUNING_RATE = 0.3
 # Features are in units of the mesh's size, so a smaller spread than this is the rounding of its coordinates.
 FEATURE_NOISE = 1e-6
@@ -49,13 +50,14 @@ def base_recipe(config: TrainConfig, dataset: CaseDataset) -> Recipe:
     return replace(resolve_recipe(config.recipe, dataset.paper_recipe()), **config.overrides())
 
 
-def pose_problem(config: TrainConfig, recipe: Recipe, survey: Survey, points: list[int], devices: Devices) -> Problem:
+def pose_problem(config: TrainConfig, survey: Survey, points: list[int], devices: Devices) -> Problem:
     """What the automatic choices may depend on. ``points`` counts those of each training case."""
     center, scale = survey.frame()
     lower, upper = (tuple(((corner - center) / scale).tolist()) for corner in (survey.lower, survey.upper))
     speed = CPU_POINTS_PER_SECOND * (GPU_SPEED_UP * devices.size if devices.device.type == "cuda" else 1)
-    work = config.minutes * 60 * speed if config.minutes else recipe.epochs * sum(points)
-    return Problem(len(points), round(sum(points) / len(points)), (lower, upper), work, survey.grid_shape)
+    work = config.epochs * sum(points) if config.epochs else (config.minutes or DEFAULT_MINUTES) * 60 * speed
+    mean = round(sum(points) / len(points))
+    return Problem(len(points), mean, (lower, upper), work, survey.grid_shape, survey.meshed, config.epochs)
 
 
 def final_recipe(config: TrainConfig, recipe: Recipe, problem: Problem, built: bool, processes: int) -> Recipe:
@@ -67,7 +69,10 @@ def final_recipe(config: TrainConfig, recipe: Recipe, problem: Problem, built: b
         recipe = replace(recipe, lr=rate, batch_size=max(recipe.batch_size, processes))
     options = {} if name is None else {name: recipe.model_options.get(name, {}) | config.network_options()}
     recipe = replace(recipe, model_options=options, features=() if built else recipe.features)
-    return replace(recipe, **config.overrides())
+    recipe = replace(recipe, **config.overrides())
+    if name is not None and recipe.subsample and config.average_subsets is None and MODELS[name].subsets == "averaged":
+        recipe = replace(recipe, average_subsets=True)
+    return recipe
 
 
 def final_path(config: TrainConfig, recipe: Recipe, problem: Problem, model: Module) -> ComputePath:

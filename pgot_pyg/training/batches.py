@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from pgot_pyg.data import FIELD, PATCH, REGION, MeshData
 from pgot_pyg.datasets.base import CaseDataset
 from pgot_pyg.errors import InputError, one_line
 from pgot_pyg.models import MODELS
+from pgot_pyg.models.base import MeshModel
 from pgot_pyg.spec import Recipe
 from pgot_pyg.surrogate import Surrogate
 from pgot_pyg.training.devices import Devices
@@ -85,9 +87,11 @@ class Batches:
             if self.subsample and case.num_nodes > limit and (index in training or self.recipe.average_subsets):
                 self.subsampled.add(index)
                 self.points[index] = limit
-                self.store[index] = self.surrogate.cast(case)
+                self.store[index] = self.surrogate.cast(case if self.surrogate.transforms else self._trim(case))
             else:
                 self.store[index] = self._trim(self.surrogate.finish(case))
+        if isinstance(self.surrogate.model, MeshModel):
+            self.surrogate.model.adapt(self.store[index] for index in self.train)
 
     @torch.no_grad()
     def rehearse(self, loss: Loss) -> None:
@@ -122,14 +126,17 @@ class Batches:
             yield self._collate(mine[start : start + size], 0)
 
     def _collate(self, indices: list[int], step: int) -> Batch:
-        cases = []
-        for index in indices:
-            case = self.store[index]
+        cases = [self.store[index] for index in indices]
+        bare = self.ours and not self.surrogate.transforms and _only_points(cases[0])
+        for place, index in enumerate(indices):
             if self.subsample and index in self.subsampled:
                 reseed(self.seed, step, index)
-                case = self._trim(self.surrogate.finish(self.subsample(case)))
-            cases.append(case)
-        batch = _join_points(cases) if self.ours and _only_points(cases[0]) else Batch.from_data_list(cases)
+                if bare:
+                    rows = self.subsample.draw(cases[place].num_nodes)
+                    cases[place] = {key: value.index_select(0, rows) for key, value in cases[place]}
+                else:
+                    cases[place] = self._trim(self.surrogate.finish(self.subsample(cases[place])))
+        batch = _join_points(cases) if bare else Batch.from_data_list(cases)
         return batch if self.devices.device.type == "cpu" else batch.to(self.devices.device)
 
     def _trim(self, case: MeshData) -> Data:
@@ -144,8 +151,8 @@ def _only_points(case: Data) -> bool:
     return all(key in ("pos", "x", "y", "measure") or key.startswith(REGION) for key, _ in case)
 
 
-def _join_points(cases: list[Data]) -> MeshData:
+def _join_points(cases: list[Any]) -> MeshData:
     """What ``Batch.from_data_list`` gives for cases with nothing but rows per point, in a fraction of its time."""
-    values = {key: torch.cat([case[key] for case in cases]) for key, _ in cases[0]}
-    ptr = torch.tensor([0, *accumulate(case.num_nodes for case in cases)])
+    values = {key: torch.cat([case[key] for case in cases]) for key in cases[0].keys()}  # noqa: SIM118
+    ptr = torch.tensor([0, *accumulate(len(case["pos"]) for case in cases)])
     return MeshData(**values, batch=torch.repeat_interleave(ptr.diff()), ptr=ptr, num_graphs=len(cases))

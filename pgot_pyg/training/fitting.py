@@ -174,7 +174,7 @@ def _assemble(
     """The untrained surrogate and the record of all choices. A resumed run keeps those that it made at first."""
     module = module if parent is None else parent.model
     recipe, records = assembly.base_recipe(config, dataset), dataset.records
-    problem = assembly.pose_problem(config, recipe, survey, [records[i].points for i in splits["train"]], devices)
+    problem = assembly.pose_problem(config, survey, [records[i].points for i in splits["train"]], devices)
     if record is None:
         recipe = assembly.final_recipe(config, recipe, problem, module is not None, devices.size)
     else:

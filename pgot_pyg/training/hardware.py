@@ -49,10 +49,14 @@ def portable_path(path: ComputePath, device: torch.device) -> ComputePath:
 
 
 def choose_path(recipe: Recipe, problem: Problem, model: Module) -> ComputePath:
-    """The default path for a model that is already on its device."""
+    """The default path for a model that is already on its device.
+
+    Small steps are all overhead, to which bf16 only adds. Compiling is left to the user: on a CPU it takes most of a
+    minute and gains little over the tiles as they are, and on a GPU it has not been measured.
+    """
     native = has_bf16(next(model.parameters()).device)
     step_points = recipe.batch_size * min(problem.points, recipe.subsample or problem.points)
-    large = isinstance(model, MeshModel) and step_points >= 8_000
+    large = isinstance(model, MeshModel) and step_points >= 1_500
     return ComputePath(
         precision="bf16" if native and large else "float32", muon_precision="bf16" if native else "float32"
     )

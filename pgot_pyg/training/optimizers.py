@@ -14,6 +14,8 @@ from pgot_pyg.spec import Recipe
 WARMUP = 0.05
 START_DIVISOR = 25
 MIN_MUON_SIDE = 16
+# Multiplications in one product, below which the fixed cost of a bf16 call outweighs its speed.
+MIN_BF16_PRODUCT = 1_000_000
 
 
 def orthogonalize(matrices: Tensor, steps: int = 5) -> Tensor:
@@ -35,7 +37,7 @@ class Muon(Optimizer):
         lr: The learning rate.
         weight_decay: Decoupled weight decay.
         momentum: The decay of the averaged gradient.
-        dtype: The precision of the orthogonalisation.
+        dtype: The precision in which all but small matrices are orthogonalised.
     """
 
     def __init__(
@@ -62,7 +64,8 @@ class Muon(Optimizer):
             if not state:
                 state["average"] = torch.zeros_like(gradient)
             average = state["average"].lerp_(gradient, 1 - momentum)
-            update = orthogonalize(gradient.lerp_(average, momentum).to(self.dtype))
+            small = gradient.numel() * min(gradient.shape[1:]) < MIN_BF16_PRODUCT
+            update = orthogonalize(gradient.lerp_(average, momentum).to(torch.float32 if small else self.dtype))
             torch._foreach_mul_(matrices, 1 - lr * group["weight_decay"])
             size = 0.2 * math.sqrt(max(update.shape[1:]))
             torch._foreach_add_(matrices, gradient.copy_(update).unbind(), alpha=-lr * size)
@@ -79,8 +82,9 @@ def build_optimizers(parameters: list[Tensor], recipe: Recipe, muon_dtype: torch
         else:
             real.append(item)
     adam = Adam if recipe.optimizer == "adam" else AdamW
+    decay = 0.0 if recipe.optimizer == "muon" else recipe.weight_decay  # beside Muon, Adam has biases and the like
     optimizers: list[Optimizer] = [
-        adam(group, lr=recipe.lr, weight_decay=recipe.weight_decay, fused=fused)
+        adam(group, lr=recipe.lr, weight_decay=decay, fused=fused)
         for group, fused in ((real, True), (complex_valued, False))
         if group
     ]

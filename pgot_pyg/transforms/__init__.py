@@ -9,6 +9,7 @@ TRANSFORMS = Registry(
         "Coordinates": "coordinates:Coordinates",
         "WallFeatures": "wall:WallFeatures",
         "ShapeFeatures": "shape:ShapeFeatures",
+        "CloudFeatures": "shape:CloudFeatures",
         "Subsample": "subsample:Subsample",
         "MeshEdges": "graph:MeshEdges",
         "NeighborGraph": "graph:NeighborGraph",

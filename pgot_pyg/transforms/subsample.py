@@ -24,9 +24,13 @@ class Subsample(BaseTransform):
         if self.points < 1:
             raise InputError(f"Cannot subsample to {self.points} points. Give a positive number.")
 
+    def draw(self, count: int) -> torch.Tensor:
+        """The rows to keep, out of ``count``."""
+        return torch.randperm(count)[: self.points]
+
     def forward(self, data: Data) -> Data:
         case = MeshData.of(data)
-        part = case.take(torch.randperm(case.num_nodes)[: self.points].sort().values)
+        part = case.take(self.draw(case.num_nodes).sort().values)
         if "measure" in part:
             part.measure = part.measure * (case.num_nodes / part.num_nodes)
         return part

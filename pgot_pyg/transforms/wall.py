@@ -1,6 +1,7 @@
 """Wall distance and wall normals as inputs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from scipy.spatial import KDTree
@@ -23,30 +24,43 @@ class WallFeatures(Feature):
     """
 
     def columns(self, case: MeshData) -> Tensor:
-        if is_surface(case):
-            distance, normal = case.pos.new_zeros(case.num_nodes), _surface_normals(case)
-        elif (facets := wall_facets(case)) is not None:
-            distance, _, normal = nearest_wall(case.pos, case.vertices, facets)
-        else:
-            distance, normal = _nearest_marked(case)
-        return torch.cat([distance[:, None], normal.to(distance)], dim=1)
+        wall = see_wall(case)
+        return torch.cat([wall.distance[:, None], wall.normal.to(wall.distance)], dim=1)
 
 
-def _surface_normals(case: MeshData) -> Tensor:
-    facets = orient_facets(case.vertices, case.cells)
+class WallView(NamedTuple):
+    """The wall as each point sees it. All of a surface mesh is wall; ``facets`` is None where there are none."""
+
+    distance: Tensor
+    closest: Tensor
+    normal: Tensor
+    facets: Tensor | None
+
+
+def see_wall(case: MeshData) -> WallView:
+    if is_surface(case):
+        surface = orient_facets(case.vertices, case.cells)
+        return WallView(case.pos.new_zeros(case.num_nodes), case.pos, _surface_normals(case, surface), surface)
+    if (facets := wall_facets(case)) is not None:
+        return WallView(*nearest_wall(case.pos, case.vertices, facets), facets)
+    return WallView(*_nearest_marked(case), None)
+
+
+def _surface_normals(case: MeshData, facets: Tensor) -> Tensor:
     if "owner" in case:
         areas = area_vectors(case.vertices, facets)
         return unit(areas.new_zeros(case.pos.shape).index_add(0, case.owner, areas))
     return nearest_wall(case.pos, case.nodes, facets)[2] if "nodes" in case else vertex_normals(case.pos, facets)
 
 
-def _nearest_marked(case: MeshData) -> tuple[Tensor, Tensor]:
+def _nearest_marked(case: MeshData) -> tuple[Tensor, Tensor, Tensor]:
     """For a wall known only as points. If they have no normals, the direction towards them stands in."""
     marked = case.regions.get("surface", case.normal.any(dim=1) if "normal" in case else None)
     if marked is None or not marked.any():
-        return case.pos.new_zeros(case.num_nodes), torch.zeros_like(case.pos)
+        return case.pos.new_zeros(case.num_nodes), case.pos, torch.zeros_like(case.pos)
     nearest = torch.arange(case.num_nodes, device=case.pos.device)
     found = KDTree(as_array(case.pos[marked])).query(as_array(case.pos[~marked]))[1]
     nearest[~marked] = nearest[marked][found]
     offset = case.pos[nearest] - case.pos
-    return torch.linalg.vector_norm(offset, dim=1), unit(case.normal[nearest] if "normal" in case else offset)
+    normal = unit(case.normal[nearest] if "normal" in case else offset)
+    return torch.linalg.vector_norm(offset, dim=1), case.pos[nearest], normal

@@ -32,7 +32,7 @@ def many_chunks(monkeypatch):
 @pytest.mark.parametrize(
     ("kind", "options"),
     [(kind, {"recompute": recompute}) for kind in KINDS for recompute in (False, True)]
-    + [(PGOT, {"pos_dim": 2}), (PGOT, {"reference": False, "octaves": 2, "weighted": True})],
+    + [(PGOT, {"pos_dim": 2}), (PGOT, {"reference": False, "mixing": "linear", "weighted": True})],
 )
 def test_model_follows_the_equations(kind, options, many_chunks):
     model = small(kind, **options)
