@@ -25,18 +25,22 @@ from pgot_pyg.datasets.generated.solvers.bracket import BracketShape, mesh_brack
 from pgot_pyg.datasets.generated.solvers.curves import UNIT_SQUARE, Blob, polygon
 from pgot_pyg.datasets.generated.solvers.meshing import triangulate
 from pgot_pyg.datasets.generated.solvers.plate import draw_void, mesh_plate, solve_plate
+from pgot_pyg.geometry.measures import point_measures
 from pgot_pyg.spec import Loads
 from pgot_pyg.surrogate.intervals import Calibration, measure_misses
 from pgot_pyg.training import load_run
 
 SPLITS, SHAPES, UNSEEN_PER_SPLIT = 50, 30, 16
 FRESH = 10**6  # No dataset's seeds reach this far.
+# The resolution, and the strength of the grading, both relative to the training meshes.
 MESHES = {
     "like training": (1, 1),
     "twice as fine": (2, 1),
     "coarser": (0.7, 1),
-    "uniform": (1, 0),
+    "less graded": (1, 0.5),
     "more graded": (1, 2),
+    "uniform": (1, 0),
+    "uniform and twice as fine": (2, 0),
 }
 Draw = Callable[[np.random.Generator], MeshData]
 
@@ -119,6 +123,7 @@ class Walls:
         if not torch.equal(case.cells.diff().remainder(case.num_nodes).unique(), torch.tensor([1])):
             raise SystemExit(f"{case.name} is not a ring whose points are in order.")
         rows = torch.cat([case.pos, case.y.double()], dim=1).numpy()
+        rows = np.roll(rows, -rows[:, 0].argmax(), axis=0)  # The trailing edge stays a corner, and a node.
         rows = np.vstack([rows, rows[:1]])
         lengths = np.linalg.norm(np.diff(rows[:, :2], axis=0), axis=1)
         arc, effort = (np.append(0, item.cumsum()) for item in (lengths, lengths ** (1 - grading)))
@@ -183,14 +188,23 @@ def flags(surrogate: Surrogate, problem: Problem, cases: list[MeshData]) -> None
 
 
 def meshes(surrogate: Surrogate, problem: Problem, count: int) -> None:
+    """The plain error also changes with where a mesh crowds its points. Weighted by measure, it does not."""
+
+    def errors(case: MeshData, values: torch.Tensor) -> list[float]:
+        weights = (1, point_measures(case).sqrt()[:, None])
+        return [float((weight * (values - case.y)).norm() / (weight * case.y).norm()) for weight in weights]
+
     usual = None
     for name, (resolution, grading) in MESHES.items():
         cases = [problem.remeshed(number, resolution, grading).select(surrogate.task) for number in range(count)]
         results = [surrogate.predict(case) for case in cases]
-        error = np.mean([float((item.values - item.case.y).norm() / item.case.y.norm()) for item in results])
-        usual, points = usual or error, np.mean([case.num_nodes for case in cases])
-        novel = sum(bool(item.novelty) for item in results)
-        print(f"meshes {name}: {points:.0f} points, error {error:.4f}, {error / usual:.2f} times, {novel} flagged")
+        error = np.mean([errors(item.case, item.values) for item in results], axis=0)
+        usual = error if usual is None else usual
+        plain, weighted = (
+            f"{value:.4f} ({value / first:.2f} times)" for value, first in zip(error, usual, strict=True)
+        )
+        points, novel = np.mean([case.num_nodes for case in cases]), sum(bool(item.novelty) for item in results)
+        print(f"meshes {name}: {points:.0f} points, error {plain}, by measure {weighted}, {novel} flagged")
 
 
 def derivatives(surrogate: Surrogate, problem: Problem, cases: list[MeshData]) -> None:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -82,7 +83,7 @@ def write_report(
         calibration = Calibration.of(misses, [records[index].group for index in test])
     cases = [
         _assess(predict(index), index, records[index].name, without(calibration, [row]), loads, len(test))
-        for row, index in enumerate(tqdm(test, "Predicting", unit="case", delay=2, leave=False))
+        for row, index in enumerate(tqdm(test, "Predicting", unit="case", delay=2, leave=False, disable=None))
     ]
     cases.sort(key=lambda case: -case.error)
     coverage = {share: mean_shares(case.coverage[share] for case in cases) for share in LEVELS}
@@ -105,12 +106,23 @@ def write_report(
         intervals=surrogate.calibration.describe(),
         confidence=CONFIDENCE,
         coverage=coverage,
+        widths=_widths(cases),
         plots={name: [json.loads(figure.to_json()) for figure in group] for name, group in plots.items()},
         plotly=offline.get_plotlyjs(),
     )
     with replacing(path) as partial:
         partial.write_text(page, "utf-8")
     return path
+
+
+def _widths(cases: list[CaseResult]) -> dict[str, tuple[float, float]]:
+    """The median size and margin of each quantity that has intervals."""
+    widths = {}
+    for name in cases[0].estimates:
+        estimates = [case.estimates[name] for case in cases]
+        if margins := [item.high - item.value for item in estimates if item.high is not None]:
+            widths[name] = median(abs(item.value) for item in estimates), median(margins)
+    return widths
 
 
 def _assess(

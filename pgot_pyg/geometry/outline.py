@@ -1,4 +1,4 @@
-"""A shape in a few numbers that hardly depend on how it is meshed."""
+"""A shape in a few numbers that hardly depend on how it is meshed, and one that says how finely it is."""
 
 from functools import cache
 from typing import NamedTuple
@@ -30,11 +30,13 @@ class Outline(NamedTuple):
         bounds: ``[2, 2, D]`` the lower and upper corner of each of the two parts; NaN for one that is absent.
         spectrum: ``[2, 2 WAVES]`` each part's mean of plane waves, once it is centred and stretched to a
             radius of 1 in all directions. Without the stretch, all slender shapes would look alike.
+        spacing: The length that the finest tenth of the wall's facets stay below; 0 without a wall.
     """
 
     bodies: int
     bounds: np.ndarray
     spectrum: np.ndarray
+    spacing: float
 
 
 def outline(case: MeshData) -> Outline:
@@ -47,7 +49,7 @@ def outline(case: MeshData) -> Outline:
         for part, cloud in enumerate(clouds):
             if len(cloud):
                 bounds[part], spectrum[part] = _box(cloud), _spectrum(cloud, np.ones(len(cloud)))
-        return Outline(0, bounds, spectrum)
+        return Outline(0, bounds, spectrum, 0.0)
 
     points, rows = as_array(case.vertices), as_array(facets)
     sizes = as_array(simplex_measures(case.vertices.detach().double(), facets))
@@ -58,7 +60,7 @@ def outline(case: MeshData) -> Outline:
         if chosen.any():
             wall = points[rows[chosen]]
             bounds[part], spectrum[part] = _box(wall.reshape(-1, dim)), _spectrum(*_spread(wall, sizes[chosen]))
-    return Outline(int(closed.sum()), bounds, spectrum)
+    return Outline(int(closed.sum()), bounds, spectrum, float(np.quantile(sizes, 0.1)) ** (1 / (dim - 1)))
 
 
 def _box(points: np.ndarray) -> np.ndarray:

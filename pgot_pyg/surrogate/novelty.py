@@ -15,6 +15,7 @@ from pgot_pyg.surrogate.quantities import axis_names
 
 SHAPES = 256
 WRONG_UNITS = 5.0
+TOO_COARSE = 2.5
 # Another mesh of the same shape may move its bounds by this share of its size, and its spectrum by this distance.
 BOUNDS_NOISE, SPECTRUM_NOISE = 0.02, 0.01
 RIDGE = 0.01
@@ -24,7 +25,7 @@ _PARTS = ("the shape's", "the inner walls'")
 
 @dataclass(frozen=True)
 class Envelope:
-    """One row for each training case; the last three only for up to ``SHAPES`` of them.
+    """One row for each training case; the last four only for up to ``SHAPES`` of them.
 
     Args:
         size: ``[n]`` the longest side of the bounding box.
@@ -33,6 +34,7 @@ class Envelope:
         bodies: ``[m]``, as in :class:`~pgot_pyg.geometry.outline.Outline`.
         bounds: ``[m, 2, 2, D]`` likewise.
         spectrum: ``[m, 2, S]`` likewise.
+        spacing: ``[m]`` likewise.
     """
 
     size: Tensor
@@ -41,6 +43,7 @@ class Envelope:
     bodies: Tensor
     bounds: Tensor
     spectrum: Tensor
+    spacing: Tensor
 
     @classmethod
     def of(cls, case: MeshData, task: Task, shape: bool = True) -> "Envelope":
@@ -48,8 +51,8 @@ class Envelope:
         none = torch.zeros(1, 0, dtype=torch.float64)
         params = case.params.detach().double().reshape(1, -1) if task.params else none
         inputs = torch.stack((case.x.detach().double() if task.inputs else none).aminmax(dim=0))
-        rows = [torch.tensor(value)[None] for value in outline(case)] if shape else [torch.zeros(0)] * 3
-        return cls(_size(case)[None], params, inputs[None], rows[0].long(), rows[1].double(), rows[2].float())
+        rows = [torch.tensor(value)[None] for value in outline(case)] if shape else [torch.zeros(0)] * 4
+        return cls(_size(case)[None], params, inputs[None], rows[0], rows[1], rows[2].float(), rows[3])
 
     @classmethod
     def join(cls, parts: list["Envelope"]) -> "Envelope":
@@ -90,6 +93,8 @@ class Envelope:
             known = " or ".join(map(str, self.bodies.unique().tolist()))
             yield f"it has {int(new.bodies)} closed walls, where the training cases have {known}"
             return
+        if self.spacing.all() and (ratio := float(new.spacing / self.spacing.quantile(0.9))) > TOO_COARSE:
+            yield f"the finest parts of its wall are meshed {ratio:.1f} times as coarsely as in the training cases"
         for part, label in enumerate(_PARTS):
             own, known = new.bounds[0, part], self.bounds[:, part]
             known = known[known.isfinite().all(2).all(1)]

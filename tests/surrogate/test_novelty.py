@@ -38,6 +38,7 @@ def test_each_flag_gives_its_reason(envelope):
         "the shape's form": ring(torch.tensor([[1, 0.4], [-1, 0.4], [-1, -0.4], [1, -0.4]]).double()),
         "extent in y is 1.8": ellipse(0.9),
         "middle in x is 0.5": ring(case.pos + torch.tensor([0.5, 0])),
+        "times as coarsely": ellipse(count=10),
         "2 closed walls": pair,
         "speed is 5": fast,
         "angle is 11, where the training cases have 10": turned,
