@@ -154,7 +154,9 @@ class _Decoder(Module):
         super().__init__()
         self.on_grid = grid_dim is not None
         self.spread, self.mean = torch.std_mean(features, 0, correction=0)
-        self.scale, self.shift = (1.0, 0.0) if is_mask else torch.std_mean(truth, 0, correction=0)
+        self.scale, self.shift = (
+            (torch.ones(()), torch.zeros(())) if is_mask else torch.std_mean(truth, 0, correction=0)
+        )
         sizes = [(features.size(1), _WIDTH), (_WIDTH, truth.size(1))]
         conv = Conv2d if grid_dim == 2 else Conv3d
         first, second = (conv(*size, 3, padding=1) if self.on_grid else Linear(*size) for size in sizes)
