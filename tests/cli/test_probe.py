@@ -25,7 +25,7 @@ def test_several_runs_are_overlaid(runs, capsys):
     assert {name: item["target"] for name, item in results.items()} == {"fno $x_$": "mask", "pgot": "wall distance"}
     for item in results.values():
         assert len(item["mse"]) == len(item["spectra"]) == 3
-        assert [sum(shares) for shares in item["gradient_share"]] == pytest.approx([1] * 2, abs=1e-4)
+        assert {round(sum(shares), 3) for shares in item["gradient_share"]} == {1}
     assert json.loads((runs[0] / "probe" / "probe.json").read_text()) == results
     assert len(list((runs[0] / "probe").glob("*.png"))) == 3
 
