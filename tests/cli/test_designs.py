@@ -71,12 +71,12 @@ def test_the_model_file_alone_gives_a_sweep_with_intervals_and_flags(run, tmp_pa
     assert f"{FIELD}_max_low" not in table(out)[0] and not (out / f"{NAME}.vtu").exists()
 
 
-def test_a_mesh_in_millimetres_is_refused_and_the_rest_is_kept(run, tmp_path, capsys):
+def test_a_mesh_in_other_units_is_refused_and_the_rest_is_kept(run, tmp_path, capsys):
     write(tmp_path / "metres.vtk", 0.4)
-    write(tmp_path / "millimetres.vtk", 0.4, scale=1000)
+    write(tmp_path / "scaled.vtk", 0.4, scale=25.4)
     out = tmp_path / ".out"
     assert predict(run, tmp_path, out) == 1
-    assert re.search(r"millimetres is 2000 long.*units are likely wrong", capsys.readouterr().err)
+    assert re.search(r"scaled is 50.8 long.*units are likely wrong", capsys.readouterr().err)
     assert [row["case"] for row in table(out)] == ["metres"]
     assert predict(run, tmp_path, out, "--set speed=2 --any-size") == 0
     assert [row["novel"] for row in table(out)] == ["no", "yes"]
