@@ -69,7 +69,8 @@ def coverage(shares: dict[float, dict[str, float]]) -> go.Figure:
 def view(shown: list[tuple[str, Prediction]]) -> go.Figure:
     """One scene, with a menu of each case's truth, prediction and error. A field in 2D also gives the height."""
     panels = [(name, result, item) for name, result in shown for item in result.task.targets][:VIEWS]
-    traces, labels = [], []
+    traces: list[Any] = []
+    labels = []
     for name, result, item in panels:
         truth, guess = truth_of(result).fields[item.name], result.fields[item.name]
         inside = torch.zeros(len(truth), dtype=torch.bool)
@@ -89,8 +90,8 @@ def view(shown: list[tuple[str, Prediction]]) -> go.Figure:
     case = shown[0][1].case
     scene: dict[str, Any] = {"aspectmode": "data", "camera": {"eye": {"x": 1.0, "y": -1.9, "z": 1.2}}}
     if case.pos.size(1) < 3:
-        sides_ = np.pad(np.ptp(as_array(case.pos), axis=0), (0, 1))[:2]
-        x, y = np.maximum(1.4 * sides_ / (sides_.max() or 1), 0.3)
+        lengths = np.pad(np.ptp(as_array(case.pos), axis=0), (0, 1))[:2]
+        x, y = np.maximum(1.4 * lengths / (lengths.max() or 1), 0.3)
         scene |= {"aspectmode": "manual", "aspectratio": {"x": x, "y": y, "z": 0.6}, "zaxis": {"title": "value"}}
     menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.08}
     return _figure(traces, "", "", scene=scene, updatemenus=[menu], height=620)

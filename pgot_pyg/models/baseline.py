@@ -41,7 +41,7 @@ def edge_features(pos: Tensor, edges: Tensor) -> Tensor:
     source, target = edges
     offset = pos[source] - pos[target]
     length = offset.norm(dim=1, keepdim=True)
-    spacing = scatter(length, target, dim_size=len(pos), reduce="mean")[target] + _TINY
+    spacing = scatter(length, target, dim_size=pos.size(0), reduce="mean")[target] + _TINY
     return torch.cat([offset / spacing, length / spacing, 1 + spacing.log() / 4], dim=1)
 
 

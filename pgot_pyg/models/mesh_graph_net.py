@@ -31,7 +31,7 @@ class _Block(torch.nn.Module):
         hidden += self.source(h).index_select(0, edges[0])
         hidden += self.target(h).index_select(0, edges[1])
         e = e + self.edge_out(hidden)
-        return h + self.node(torch.cat([h, scatter(e, edges[1], dim_size=len(h))], dim=1)), e
+        return h + self.node(torch.cat([h, scatter(e, edges[1], dim_size=h.size(0))], dim=1)), e
 
 
 class MeshGraphNet(GraphModel):

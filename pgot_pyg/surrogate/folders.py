@@ -99,6 +99,8 @@ def predict_files(
 
     def predict(row: CaseRow) -> dict[str, Any]:
         result = surrogate.predict(read(row.path, surrogate.task.patch, row.time), row.params, any_size=any_size)
+        if not result.values.isfinite().all():
+            raise InputError(f"{row.path}: the prediction is not finite. Check the size of its inputs and parameters.")
         entry = _table_row(row, result, loads, confidence)
         if not table_only:
             result.save(out / f"{row.name}.vtu", confidence)

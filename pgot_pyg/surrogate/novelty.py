@@ -90,8 +90,8 @@ class Envelope:
 
     def _odd_shape(self, new: "Envelope", task: Task) -> Iterator[str]:
         if not (self.bodies == new.bodies).any():
-            known = " or ".join(map(str, self.bodies.unique().tolist()))
-            yield f"it has {int(new.bodies)} closed walls, where the training cases have {known}"
+            counts = " or ".join(map(str, self.bodies.unique().tolist()))
+            yield f"it has {int(new.bodies)} closed walls, where the training cases have {counts}"
             return
         if self.spacing.all() and (ratio := float(new.spacing / self.spacing.quantile(0.9))) > TOO_COARSE:
             yield f"the finest parts of its wall are meshed {ratio:.1f} times as coarsely as in the training cases"

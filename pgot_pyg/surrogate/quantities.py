@@ -77,7 +77,7 @@ def check_loads(loads: Loads, task: Task) -> None:
         if value is not None and not isinstance(value, str) and not lowest < value < math.inf:
             raise InputError(f"--{flag} cannot be {value}. Give a finite number{'' if lowest else ' above 0'}.")
     reference = ("flow", "speed", "density", "area")
-    needs = dict.fromkeys(("speed", "density", "area", "length"), reference)
+    needs: dict[str, tuple[str, ...]] = dict.fromkeys(("speed", "density", "area", "length"), reference)
     needs |= {"up": ("flow",), "angle": ("flow", "up")[: task.pos_dim - 1], "shear_on": ("shear",)}
     for flag, others in needs.items():
         if getattr(loads, flag) is not None and (missing := [name for name in others if getattr(loads, name) is None]):

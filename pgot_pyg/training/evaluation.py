@@ -60,7 +60,7 @@ def score_cases(surrogate: Surrogate, dataset: CaseDataset, indices: Sequence[in
     for index in tqdm(indices, "Evaluating", unit="case", delay=2, leave=False, disable=quiet):
         case = MeshData.of(dataset[index])
         check_case(case, surrogate.task)
-        values = surrogate.predict(case).values
+        values = surrogate.predict(case, any_size=True).values
         errors = relative_l2(case, values, dataset.task)
         metrics = dataset.case_metrics(case, values, surrogate.encoding.y_std)
         misses = measure_misses(values, case, surrogate.task)

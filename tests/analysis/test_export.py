@@ -15,9 +15,7 @@ def with_input(count: int):
     return case
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("FLARE", {"heads": 2, "weighted": True}), ("PointNet", {}), ("GraphSAGE", {})]
-)
+@pytest.mark.parametrize(("name", "options"), [("FLARE", {"heads": 2, "weighted": True}), ("MeshGraphNet", {})])
 def test_a_program_predicts_at_any_size(tmp_path, name, options):
     task = replace(TASK, inputs=(Field("k"),))
     surrogate = untrained(name, with_input(40), task, hidden_channels=8, num_layers=1, **options)

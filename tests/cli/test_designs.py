@@ -82,6 +82,12 @@ def test_a_mesh_in_other_units_is_refused_and_the_rest_is_kept(run, tmp_path, ca
     assert [row["novel"] for row in table(out)] == ["no", "yes"]
 
 
+def test_a_prediction_that_overflows_is_not_written(run, tmp_path):
+    write(tmp_path / "a.vtk", 0.4)
+    assert predict(run, tmp_path / "a.vtk", tmp_path / "out", "--set speed=1e300") == 1
+    assert not (tmp_path / "out").exists()
+
+
 def test_other_files_are_never_overwritten(run, tmp_path):
     source, own = tmp_path / "a.vtk", tmp_path / "out" / "predictions.csv"
     write(source, 0.4)

@@ -17,6 +17,7 @@ def noisy() -> Prediction:
     """A prediction whose errors differ in size from case to case, and are correlated within one."""
     case, size = ellipse(0.3 + float(torch.rand(())) / 2), torch.randn(()).exp()
     case.y = size * torch.cat([case.pos[:, 1:], case.pos], dim=1)
+    case.facets, case["patch:top"] = case.cells, torch.arange(40) < 20
     waves = (case.pos @ (2 * torch.randn(2, 3).double()) + 6 * torch.rand(3)).sin()
     return Prediction(case.y + 0.03 * size * (0.4 * torch.randn(())).exp() * waves, case, TASK)
 
@@ -40,7 +41,7 @@ def test_repeats_within_a_group_add_no_weight():
 def test_intervals_cover_their_share_of_unseen_cases():
     results, rows = [noisy() for _ in range(80)], []
     misses = [measure_misses(item.values, item.case, TASK) for item in results]
-    loads = Loads(pressure="p", shear="tau", flow=(1, 1), center=(3, 0))
+    loads = Loads(pressure="p", shear="tau", flow=(1, 1), center=(3, 0), patch=["top"])
     for _ in range(50):
         order = torch.randperm(len(results)).tolist()
         calibration = Calibration.of([misses[index] for index in order[:19]], range(19))
