@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate
 from os import PathLike, fspath
 from typing import Any, Literal, get_args
@@ -154,7 +154,7 @@ class LossTerm:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "LossTerm":
-        return cls(**values | {"fields": tuple(values.get("fields", ()))})
+        return replace(cls(**values), fields=tuple(values.get("fields", ())))
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,7 @@ class Recipe:
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
         """The inverse of ``dataclasses.asdict``, also after a trip through JSON."""
         terms = tuple(map(LossTerm.from_dict, values["loss_terms"]))
-        return cls(**values | {"features": tuple(values["features"]), "loss_terms": terms})
+        return replace(cls(**values), features=tuple(values["features"]), loss_terms=terms)
 
 
 @dataclass(frozen=True)
@@ -260,7 +260,7 @@ class TrainConfig:
         devices: Processes on this machine, each with one GPU or a share of the CPU.
         accelerator: What to train on. A GPU by default, if there is one.
         precision: Of the matrix products in training. Chosen for the hardware by default.
-        compile: Compile the model. By default, where the run is long enough to gain.
+        compile: Compile the model for training. Needs a C++ compiler.
         features: The transforms that add geometric inputs.
         standardize_inputs: Bring each input column to zero mean and unit variance.
         standardize_targets: The same for the targets.

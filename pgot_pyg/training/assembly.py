@@ -118,12 +118,15 @@ def new_encoding(recipe: Recipe, survey: Survey, dataset: CaseDataset, first: in
     return replace(encoding, x_shift=zeros, x_scale=zeros if recipe.standardize_inputs else zeros + 1)
 
 
-def fill_statistics(encoding: Encoding, inputs: Moments, targets: Moments) -> None:
-    """Standardise the columns that have no scale yet: all of a new model's inputs, or those that were constant."""
+def fill_statistics(encoding: Encoding, inputs: Moments, targets: Moments, fine_tuning: bool) -> None:
+    """Standardise the columns that have no scale yet.
+
+    These are all inputs of a new model, and in fine-tuning the fields and parameters that were constant before.
+    """
     given = sum(item.components for item in encoding.task.inputs) + len(encoding.task.params)
     spread = inputs.std
-    spread[given:] *= spread[given:] > FEATURE_NOISE
-    unset = encoding.x_scale == 0
+    spread[given:] *= 0 if fine_tuning else spread[given:] > FEATURE_NOISE
+    unset = (encoding.x_scale == 0) & (spread > 0)
     encoding.x_shift, encoding.x_scale = (
         inputs.mean.where(unset, encoding.x_shift),
         spread.where(unset, encoding.x_scale),

@@ -32,7 +32,7 @@ def closing_seconds(
         from pgot_pyg.training import pictures
 
         began = time.monotonic()
-        pictures.prediction_picture([("", surrogate.predict(dataset[index]))], rows=1)
+        pictures.prediction_picture([("", surrogate.predict(dataset[index], any_size=True))], rows=1)
         rows = min(3 * len(surrogate.task.targets), SHOWN_ROWS)
         seconds += (time.monotonic() - began) * (rows + 1) + EXIT_SECONDS
     return MARGIN * seconds
@@ -60,7 +60,7 @@ def close_run(
         places = {item.name: index for index, item in enumerate(dataset.records)}
         chosen = [(f"{rank} test case", places[name]) for rank, name in _telling_cases(results["per_case"])]
         chosen = chosen[: max(SHOWN_ROWS // len(surrogate.task.targets), 1)] or [("training case", splits["train"][0])]
-        shown = [(label, surrogate.predict(dataset[index])) for label, index in chosen]
+        shown = [(label, surrogate.predict(dataset[index], any_size=True)) for label, index in chosen]
         trainer.folder.write(PREDICTIONS, pictures.prediction_picture(shown, rows=SHOWN_ROWS))
         trainer.folder.write(CURVE, pictures.learning_curve(trainer.state.log, record.recipe.loss))
     return results

@@ -73,20 +73,21 @@ def _draw_curve(ax: Axes, case: MeshData, numbers: np.ndarray, style: dict[str, 
         ax.add_collection(LineCollection(list(segments), linewidth=1.4, capstyle="round", **style))
         ax.autoscale_view()
     else:
-        ax.plot(case.pos[:, axis].numpy(), numbers, **style | {"linestyle": "none"}, marker=".", markersize=3)
+        style["linestyle"] = "none"
+        ax.plot(case.pos[:, axis].numpy(), numbers, marker=".", markersize=3, **style)
     ax.set_xlabel("xy"[axis])
     ax.grid(alpha=0.25)
     ax.spines[["top", "right"]].set_visible(False)
 
 
 def _draw_plane(ax: Axes, case: MeshData, numbers: np.ndarray, scale: ScalarMappable) -> None:
-    pos, colors = case.pos.numpy(), {"cmap": scale.cmap, "norm": scale.norm}
+    pos, colors = case.pos.numpy(), _colors(scale)
     corners = _corner_values(case, case.cells, numbers) if "cells" in case else None
     if "grid_shape" in case:
         shape = case.grid_shape.flatten().tolist()
         ax.pcolormesh(*pos.T.reshape(2, *shape), numbers.reshape(shape), shading="nearest", **colors)
     elif corners is not None and (known := np.isfinite(corners).all(axis=1)).any():
-        mesh = Triangulation(*case.vertices.numpy().T, case.cells.numpy()[known])
+        mesh = Triangulation(case.vertices[:, 0].numpy(), case.vertices[:, 1].numpy(), case.cells.numpy()[known])
         if "owner" in case:
             ax.tripcolor(mesh, facecolors=corners[known, 0], **colors)
         else:
@@ -147,4 +148,8 @@ def _draw_points(ax: Axes, pos: np.ndarray, numbers: np.ndarray, scale: ScalarMa
     shown = np.flatnonzero(np.isfinite(numbers))
     shown = shown[:: max(math.ceil(len(shown) / MAX_POINTS), 1)]
     size = float(np.clip(20_000 / max(len(shown), 1), 1.5, 40))
-    ax.scatter(*pos[shown].T, c=numbers[shown], s=size, linewidths=0, cmap=scale.cmap, norm=scale.norm)
+    ax.scatter(pos[shown, 0], pos[shown, 1], c=numbers[shown], s=size, linewidths=0, **_colors(scale))
+
+
+def _colors(scale: ScalarMappable) -> dict[str, Any]:
+    return {"cmap": scale.cmap, "norm": scale.norm}

@@ -99,7 +99,7 @@ def train(
         surrogate, record = _assemble(config, record, dataset, splits, survey, module, parent, devices)
         batches = Batches(surrogate, record.recipe, dataset, splits, config.seed, devices, store)
         targets = assembly.target_moments(record.recipe, survey)
-        assembly.fill_statistics(surrogate.encoding, batches.featurize(quiet), targets)
+        assembly.fill_statistics(surrogate.encoding, batches.featurize(quiet), targets, fine_tuning=parent is not None)
         batches.standardize(quiet)
         loss = Loss(record.recipe, surrogate.encoding, targets, devices.device)
         batches.rehearse(loss)
@@ -138,8 +138,8 @@ def _resolve(config: TrainConfig, module: Module | None, cases: Any, parent: Sur
         raise InputError("There is no run to resume without a run folder. Give out= as well.")
     if config.init and config.out and Path(config.init).resolve().is_relative_to(Path(config.out).resolve()):
         raise InputError(f"{config.out} holds the model to fine-tune, which would be lost. Change --out.")
-    paths = {name: getattr(config, name) for name in ("root", "init")}
-    config = replace(config, **{name: str(Path(path).expanduser().resolve()) for name, path in paths.items() if path})
+    root, init = (path and str(Path(path).expanduser().resolve()) for path in (config.root, config.init))
+    config = replace(config, root=root, init=init)
     if cases is None:
         config = replace(config, dataset=locate_dataset(config.dataset, prefer_folder=bool(config.target)))
     if parent is not None:

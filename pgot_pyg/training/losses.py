@@ -67,8 +67,8 @@ class Loss:
         self.norms = []
         for names, rows in found.items():
             errors, sizes, weights = zip(*rows, strict=True)
-            matrices = (torch.stack(items, dim=1).float().to(device) for items in (errors, sizes))
-            self.norms.append(_Norms(names, *matrices, torch.tensor(weights, device=device).float()))
+            error, size = (torch.stack(items, dim=1).float().to(device) for items in (errors, sizes))
+            self.norms.append(_Norms(names, error, size, torch.tensor(weights, device=device).float()))
 
     def __call__(self, output: Tensor, batch: Batch) -> Tensor:
         error = (output.float() - batch.y).square()

@@ -84,6 +84,7 @@ def _draw_row(axes: list[Axes], label: str, result: Prediction, item: Field) -> 
         styles = (same, same, signed | {"vmax": limit})
         for ax, values, style in zip(axes, (truth, guess, guess - truth), styles, strict=True):
             scale = draw_field(ax, case, values, **style)
+            assert scale is not None
             bar = ax.figure.colorbar(scale, cax=ax.inset_axes((1.03, 0.05, 0.035, 0.9)))
             bar.ax.tick_params(labelsize=8, length=2)
             bar.outline.set_visible(False)

@@ -78,4 +78,4 @@ def test_encoding_is_differentiable_in_positions_and_parameters(surrogate, folde
 
 def test_bare_points_are_refused_by_a_model_that_reads_walls(surrogate):
     with pytest.raises(InputError, match="bare points"):
-        surrogate.predict(Data(pos=torch.rand(5, 2)), {"speed": 1})
+        surrogate.predict(Data(pos=1e6 + 40 * torch.rand(50, 2).double()), {"speed": 1})

@@ -196,3 +196,9 @@ def test_a_transform_of_the_whole_case_runs_once_and_before_subsampling():
 
     fit(Watched(1, 1, 2, **SMALL), clouds(5), epochs=2, subsample=10, average_subsets=True, **QUICK)
     assert sorted(sizes) == [case.num_nodes for case in clouds(5)]
+
+
+def test_a_test_case_of_another_size_does_not_cost_the_run(tmp_path):
+    odd = clouds(1)[0].apply(lambda pos: pos * 100, "pos").update({"split": "test"})
+    assert fit(Tiny(), [*clouds(5), odd], epochs=1, out=tmp_path, **QUICK).metrics["cases"] == 1
+    assert (tmp_path / "predictions.png").exists()
