@@ -8,7 +8,8 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from pgot_pyg.geometry.boundary import area_vectors
+from pgot_pyg.geometry.boundary import area_vectors, vertex_normals
+from pgot_pyg.geometry.measures import unit
 from pgot_pyg.geometry.topology import as_array, label_rows
 
 REACH = 4.5  # in radii; the weight there is 4e-5
@@ -16,17 +17,30 @@ PIECE = {2: 0.7, 3: 2.0}  # the longest edge, in radii, that one quadrature poin
 CLUSTER = 0.4  # quadrature points are merged on a lattice of this many radii
 DIRECT_PAIRS = 2**20  # up to so many pairs of point and piece, neither merging nor a search pays
 LEAF = 512
+SHARP = math.radians(52)  # facets that meet at a larger angle form an edge of the shape itself
+TURN = 0.1  # in radians, the most that one piece of a curve may turn
 
 
-def wall_sums(points: Tensor, vertices: Tensor, facets: Tensor, radius: float) -> Tensor:
-    """Four integrals over the wall around each point, ``[N, 2 D + 2]``. Differentiable in both arguments.
+def curved_wall(vertices: Tensor, facets: Tensor) -> Tensor:
+    """The smooth wall that the facets stand for: each one's corners, with the normal there, ``[W, D, 2 D]``.
+
+    A coarse mesh and a fine one of the same shape give nearly the same wall. Sharp edges stay sharp.
+    """
+    own, shared = unit(area_vectors(vertices, facets))[:, None], vertex_normals(vertices, facets)[facets]
+    smooth = (own * shared).sum(2, keepdim=True) > math.cos(SHARP / 2)
+    corners = torch.cat([vertices[facets], torch.where(smooth, shared, own)], dim=2)
+    return _bisect(corners, math.inf, TURN) if facets.size(1) == 2 else corners
+
+
+def wall_sums(points: Tensor, wall: Tensor, radius: float) -> Tensor:
+    """Four integrals over a ``curved_wall`` around each point, ``[N, 2 D + 2]``. Differentiable in both arguments.
 
     With ``o`` the offset from the point to the wall in radii, and ``n`` the wall's normal, they are those of ``1``,
     ``o``, ``n`` and ``n . o``. The weight is ``exp(-|o|^2 / 2)``, scaled so that it sums to 1 on a flat wall.
     They depend on the wall's shape, and on its facets only through a quadrature error of about 1 %.
     """
     dim = points.size(1)
-    corners = _bisect(vertices[facets] / radius, PIECE[dim])
+    corners = _bisect(wall, PIECE[dim] * radius)[..., :dim] / radius
     areas = area_vectors(corners.flatten(0, 1), torch.arange(len(corners) * dim, device=points.device).view(-1, dim))
     centres, sizes = corners.mean(1), torch.linalg.vector_norm(areas, dim=1, keepdim=True)
     values = torch.cat([areas, (areas * centres).sum(1, keepdim=True)], dim=1)
@@ -66,18 +80,23 @@ def _weighted(points: Tensor, centres: Tensor, moments: Tensor) -> Tensor:
     return (left / math.log(2) @ right.T).clamp_min_(-60).exp2_() @ moments
 
 
-def _bisect(corners: Tensor, longest: float) -> Tensor:
-    """Halve segments or triangles ``[W, D, D]`` across their longest edge until none exceeds ``longest``."""
-    done, steps = [], torch.arange(corners.size(1), device=corners.device)
+def _bisect(corners: Tensor, longest: float, most_turn: float = math.inf) -> Tensor:
+    """Halve the pieces of a ``curved_wall`` across their longest edge, until it neither is long nor turns much."""
+    dim = corners.size(1)
+    done, steps = [], torch.arange(dim, device=corners.device)
     while len(corners):
-        lengths, edge = torch.linalg.vector_norm(corners.detach().roll(-1, 1) - corners.detach(), dim=2).max(1)
-        long = lengths > longest
-        done.append(corners[~long])
-        corners = corners[long]
-        if len(steps) == 3:
-            corners = corners.take_along_dim((edge[long, None, None] + steps[:, None]) % 3, dim=1)
-        start, end, rest = corners[:, :1], corners[:, 1:2], corners[:, 2:]
-        middle = (start + end) / 2
+        places = corners.detach()[..., :dim]
+        lengths, edge = torch.linalg.vector_norm(places.roll(-1, 1) - places, dim=2).max(1)
+        if dim == 3:
+            corners = corners.take_along_dim((edge[:, None, None] + steps[:, None]) % 3, dim=1)
+        turn = torch.linalg.vector_norm(corners.detach()[:, 1, dim:] - corners.detach()[:, 0, dim:], dim=1)
+        split = (lengths > longest) | (turn > most_turn)
+        done.append(corners[~split])
+        start, end, rest = corners[split].split([1, 1, dim - 2], dim=1)
+        place, normal = ((start + end) / 2).split(dim, dim=2)
+        chord, change = (end - start).split(dim, dim=2)
+        bulge = (chord * change).sum(2, keepdim=True) / 8  # exact for a circular arc, to leading order
+        middle = torch.cat([place + bulge * unit(normal), unit(normal)], dim=2)
         corners = torch.cat([torch.cat([start, middle, rest], dim=1), torch.cat([middle, end, rest], dim=1)])
     return torch.cat(done)
 

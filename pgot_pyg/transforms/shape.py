@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
-from pgot_pyg.geometry.wall_sums import gaussian_sums, wall_sums
+from pgot_pyg.geometry.wall_sums import curved_wall, gaussian_sums, wall_sums
 from pgot_pyg.transforms.feature import Feature
 from pgot_pyg.transforms.wall import see_wall
 
@@ -41,10 +41,11 @@ class ShapeFeatures(Feature):
                 f"{case.get('name', 'This case')} reaches {extent:.3g} times as far as the meshes that its shape "
                 "features are scaled for. Check its units and its origin."
             )
+        curved = curved_wall(case.vertices, wall.facets)
         for index, radius in enumerate(radii):
             bends = index < BEND_RADII
             points = torch.cat([case.pos, wall.closest]) if bends and wall.closest is not case.pos else case.pos
-            sums = wall_sums(points, case.vertices, wall.facets, radius)
+            sums = wall_sums(points, curved, radius)
             columns.append(sums[:count])
             if bends:
                 size, offset = sums[-count:, :1], sums[-count:, 1 : 1 + dim]

@@ -27,13 +27,15 @@ def path(request, monkeypatch):
 
 @pytest.mark.parametrize("radius", [0.05, 0.2, 1.0])
 def test_sums_round_a_circle_are_bessel_functions(radius, path):
-    circle, along = ring(400), torch.linspace(0, 0.9, 30, dtype=torch.float64)
+    circle, along = ring(20), torch.linspace(0, 0.9, 30, dtype=torch.float64)
     points = torch.stack([along, torch.zeros_like(along)], dim=1)
     a, s = 0.5 / radius, along / radius
     scale = math.sqrt(2 * math.pi) * a * (-((a - s) ** 2) / 2).exp()
     size, normal, zero = scale * i0e(a * s), scale * i1e(a * s), torch.zeros_like(s)
     expected = torch.stack([size, a * normal - s * size, zero, normal, zero, a * size - s * normal], dim=1)
-    assert_close(sums.wall_sums(points, circle.pos, circle.cells, radius), expected, rtol=0.02, atol=0.015)
+    assert_close(
+        sums.wall_sums(points, sums.curved_wall(circle.pos, circle.cells), radius), expected, rtol=0.02, atol=0.015
+    )
 
 
 def test_sums_above_a_face_of_two_triangles_are_those_of_a_plane(path):
@@ -43,13 +45,13 @@ def test_sums_above_a_face_of_two_triangles_are_those_of_a_plane(path):
     points = torch.stack([0.2 * height - 0.1, -0.13 * height, 1 + 0.1 * height], dim=1)
     weight, zero = (-(height**2) / 2).exp(), torch.zeros_like(height)
     expected = torch.stack([weight, zero, zero, -height * weight, zero, zero, weight, -height * weight], dim=1)
-    assert_close(sums.wall_sums(points, corners, facets, 0.1), expected, rtol=0, atol=0.02)
+    assert_close(sums.wall_sums(points, sums.curved_wall(corners, facets), 0.1), expected, rtol=0, atol=0.02)
 
 
 def test_features_start_with_the_wall_features_and_barely_depend_on_the_mesh():
-    coarse, fine = ShapeFeatures()(ring(200)).x, ShapeFeatures()(ring(800)).x
-    assert_close(coarse[:, :3], WallFeatures()(ring(200)).x)
-    assert_close(coarse, fine[::4], rtol=0, atol=0.025)
+    coarse, fine = ShapeFeatures()(ring(25)).x, ShapeFeatures()(ring(800)).x
+    assert_close(coarse[:, :3], WallFeatures()(ring(25)).x)
+    assert_close(coarse, fine[::32], rtol=0, atol=0.025)
 
 
 def test_features_are_differentiable(path):
