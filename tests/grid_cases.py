@@ -3,10 +3,10 @@
 import math
 
 import torch
-from scipy.spatial import Delaunay
 
 from pgot_pyg import MeshData
 from pgot_pyg.geometry.grid import Grid
+from tests.geometry.shapes import fill
 
 
 def annulus(rings=6, spokes=32, inner=0.4, outer=1.0):
@@ -24,7 +24,7 @@ def annulus(rings=6, spokes=32, inner=0.4, outer=1.0):
 def box(size, dim=2):
     """The unit square or cube, cut into simplices."""
     pos = Grid(torch.zeros(dim).double(), torch.ones(dim).double(), (size,) * dim).nodes()
-    return MeshData(pos=pos, cells=torch.from_numpy(Delaunay(pos).simplices).long(), x=smooth(pos))
+    return MeshData(pos=pos, cells=fill(pos), x=smooth(pos))
 
 
 def gridded(shape, radius=0.5):

@@ -9,7 +9,7 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from pgot_pyg.analysis.diagnostics import error_profiles
+from pgot_pyg.analysis.error_profiles import error_profiles
 from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.slice_model import SliceModel

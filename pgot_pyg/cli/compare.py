@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
 
     def work() -> tuple[dict[str, Any], str]:
         from pgot_pyg.analysis.compare import compare
-        from pgot_pyg.analysis.compare_report import format_report
+        from pgot_pyg.analysis.compare.report import format_report
 
         report = compare(args.sweep, out, overwrite=args.overwrite, grid=_read_grid(args.grid or []), **flags)
         runs.extend(report["runs"])
@@ -53,7 +53,7 @@ def run(args: Namespace) -> None:
 
 
 def _read_grid(texts: list[str]) -> dict[str, Any]:
-    from pgot_pyg.analysis.compare_sweep import parse_yaml
+    from pgot_pyg.analysis.compare.sweep import parse_yaml
 
     axes = [text.partition("=") for text in texts]
     if bad := [name for name, _, values in axes if not values]:

@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     def work() -> tuple[dict[str, Any], str]:
-        from pgot_pyg.analysis.probe_runs import format_probes, probe_runs
+        from pgot_pyg.analysis.probe.runs import format_probes, probe_runs
         from pgot_pyg.surrogate.model_file import model_path
 
         out = args.out or model_path(args.runs[0]).parent / "probe"

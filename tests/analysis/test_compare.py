@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pgot_pyg.analysis import compare, compare_run
-from pgot_pyg.analysis.compare_sweep import plan_runs
+from pgot_pyg.analysis.compare import process, runs, worker
+from pgot_pyg.analysis.compare.sweep import plan_runs
 from pgot_pyg.cli import main
 from pgot_pyg.training import evaluate, load_run, pictures
 from pgot_pyg.training.run_folder import RunFolder
@@ -24,7 +24,7 @@ def launched(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_folder(tmp_path / "cases")
     configs = []
-    monkeypatch.setattr(compare, "launch", lambda config: (configs.append(config), compare_run.execute(config)))
+    monkeypatch.setattr(runs, "launch", lambda config: (configs.append(config), worker.execute(config)))
     for name in ("prediction_picture", "learning_curve"):
         monkeypatch.setattr(pictures, name, lambda *args, **kwargs: b"")
     return configs
@@ -32,7 +32,7 @@ def launched(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_plot(monkeypatch):
-    monkeypatch.setattr("pgot_pyg.analysis.compare_report._picture", lambda runs: b"")
+    monkeypatch.setattr("pgot_pyg.analysis.compare.report._picture", lambda runs: b"")
 
 
 def command(*flags):
@@ -68,7 +68,7 @@ def test_the_table_holds_the_statistics_of_runs_on_equal_splits(launched, capsys
 
 
 def test_an_interrupted_comparison_carries_on_and_never_mixes_settings_or_data(launched, no_plot, monkeypatch, capsys):
-    flags, launch = ["--models", "MLP", "PointNet", "--epochs", "1"], compare.launch
+    flags, launch = ["--models", "MLP", "PointNet", "--epochs", "1"], runs.launch
 
     def interrupted(config):
         if config.model == "PointNet":
@@ -76,7 +76,7 @@ def test_an_interrupted_comparison_carries_on_and_never_mixes_settings_or_data(l
         launch(config)
 
     with monkeypatch.context() as patch:
-        patch.setattr(compare, "launch", interrupted)
+        patch.setattr(runs, "launch", interrupted)
         assert command(*flags) == 130
     assert [row["seeds"] for row in report()["rows"]] == [1, 0]
     assert command(*flags) == 0
@@ -131,10 +131,10 @@ def test_a_run_in_its_own_process_saves_when_its_parent_stops_and_its_crash_is_r
 
     monkeypatch.setattr(subprocess.Popen, "wait", wait_for_a_checkpoint)
     with pytest.raises(KeyboardInterrupt):
-        compare_run.launch(config)
-    assert compare_run.read_outcome(config) is None
+        process.launch(config)
+    assert process.read_outcome(config) is None
     assert RunFolder("run").checkpoint()["state"]["step"] > 0
 
     monkeypatch.setattr("sys.executable", shutil.which("false"))
-    compare_run.launch(config)
-    assert "crashed" in compare_run.read_outcome(config)["error"]
+    process.launch(config)
+    assert "crashed" in process.read_outcome(config)["error"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pgot_pyg.analysis.compare_sweep import plan_runs
+from pgot_pyg.analysis.compare.sweep import plan_runs
 from pgot_pyg.datasets import DATASETS
 from pgot_pyg.errors import InputError
 from pgot_pyg.registry import check_options

@@ -4,16 +4,15 @@ from pathlib import Path
 
 import pytest
 import torch
-from scipy.spatial import Delaunay
 
 from pgot_pyg import fit
 from pgot_pyg.analysis.diagnose import layer_maps
-from pgot_pyg.analysis.diagnostics import binned_error, error_profiles, power_spectrum
+from pgot_pyg.analysis.error_profiles import binned_error, error_profiles, power_spectrum
 from pgot_pyg.cli import main
 from pgot_pyg.data import MeshData
 from pgot_pyg.spec import Field
 from pgot_pyg.training import load_run, pictures
-from tests.geometry.shapes import join, sphere
+from tests.geometry.shapes import fill, join, sphere
 from tests.training.toys import SMALL, write_folder
 
 FIELD = (Field("p"),)
@@ -27,7 +26,7 @@ def profiles(case, error, targets=FIELD):
 def square(side=41):
     axis = torch.linspace(0, 1, side, dtype=torch.float64)
     pos = torch.cartesian_prod(axis, axis)
-    return MeshData(pos=pos, cells=torch.from_numpy(Delaunay(pos).simplices).long())
+    return MeshData(pos=pos, cells=fill(pos))
 
 
 def test_on_a_regular_line_the_spectrum_is_the_fourier_transforms():

@@ -3,7 +3,7 @@ import torch
 from torch_geometric.data import Data
 
 from pgot_pyg import InputError
-from pgot_pyg.analysis.probe import probe, radial_spectrum
+from pgot_pyg.analysis.probe.decoders import probe, radial_spectrum
 from pgot_pyg.models import FNO, MLP
 from pgot_pyg.models.base import MeshModel
 from pgot_pyg.transforms import PointGeometry

@@ -5,6 +5,22 @@ import torch
 from scipy.spatial import ConvexHull, Delaunay
 
 
+def fill(points):
+    """The simplices of the points' convex hull."""
+    return torch.from_numpy(Delaunay(points).simplices).long()
+
+
+def loop(count):
+    """The segments that join so many nodes in order, and the last to the first."""
+    return torch.stack([torch.arange(count), torch.arange(count).roll(-1)], dim=1)
+
+
+def circle(count, radius=1.0):
+    """Vertices from the x axis on, their counter-clockwise segments, and their angles."""
+    angle = torch.arange(count, dtype=torch.float64) * 2 * np.pi / count
+    return radius * torch.stack([angle.cos(), angle.sin()], dim=1), loop(count), angle
+
+
 def sphere(count, dim, radius=1.0, centre=0.0):
     """Vertices on a circle or sphere, and its facets in arbitrary windings."""
     steps = np.arange(count) + 0.5
@@ -20,7 +36,7 @@ def sphere(count, dim, radius=1.0, centre=0.0):
 def shell(count, dim):
     """The space between radii 1 and 2, filled with simplices."""
     vertices = torch.cat([sphere(count, dim, radius)[0].roll(turn, 1) for turn, radius in enumerate((1.0, 1.5, 2.0))])
-    cells = torch.tensor(Delaunay(vertices).simplices).long()
+    cells = fill(vertices)
     return vertices, cells[(cells >= count).any(1)]
 
 

@@ -5,7 +5,7 @@ import pyvista as pv
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial import ConvexHull, Delaunay
+from scipy.spatial import ConvexHull
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
@@ -13,23 +13,18 @@ from pgot_pyg.geometry.boundary import boundary_facets
 from pgot_pyg.geometry.forces import Load, body_load, simplex_gradients, surface_load, wall_shear
 from pgot_pyg.io import read_case
 from pgot_pyg.spec import Field, Task
+from tests.geometry.shapes import circle, fill
 
 
 def vector(*values):
     return torch.tensor(values, dtype=torch.float64)
 
 
-def circle(count, radius=1.0):
-    angle = torch.arange(count, dtype=torch.float64) * 2 * math.pi / count
-    rows = torch.arange(count)
-    return radius * torch.stack([angle.cos(), angle.sin()], 1), torch.stack([rows, rows.roll(-1)], 1), angle
-
-
 def blob(dim):
     """A convex body with facets of any winding, and its volume and centroid."""
     points = torch.randn(30, dim, dtype=torch.float64)
     points = points / points.norm(dim=1, keepdim=True) * vector(2, 1, 3)[:dim] + 5
-    corners = points[Delaunay(points).simplices]
+    corners = points[fill(points)]
     volumes = torch.linalg.det(corners[:, 1:] - corners[:, :1]).abs() / math.factorial(dim)
     facets = torch.from_numpy(ConvexHull(points).simplices).long()
     return points, facets, volumes.sum(), volumes @ corners.mean(1) / volumes.sum()

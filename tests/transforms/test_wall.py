@@ -1,11 +1,10 @@
 import pytest
 import torch
-from scipy.spatial import Delaunay
 from torch_geometric.data import Data
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.transforms import WallFeatures
-from tests.geometry.shapes import scramble, shell, sphere
+from tests.geometry.shapes import fill, scramble, shell, sphere
 
 
 def test_annulus():
@@ -20,7 +19,7 @@ def test_annulus():
 @pytest.mark.parametrize("dim", [2, 3])
 def test_numbering_does_not_matter_even_where_walls_tie(dim):
     vertices = torch.cartesian_prod(*[torch.linspace(0, 1, 5, dtype=torch.float64)] * dim)
-    cells = torch.tensor(Delaunay(vertices).simplices).long()
+    cells = fill(vertices)
     pos, shuffled, order = scramble(vertices, cells)
     expected = WallFeatures()(MeshData(pos=vertices, cells=cells)).x[order]
     torch.testing.assert_close(WallFeatures()(MeshData(pos=pos, cells=shuffled)).x, expected)

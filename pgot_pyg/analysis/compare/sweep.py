@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from jsonargparse import ArgumentError, ArgumentParser, get_loader
 
-from pgot_pyg.errors import InputError
+from pgot_pyg.errors import InputError, one_line
 from pgot_pyg.io.files import read_text
 from pgot_pyg.spec import TrainConfig
 
@@ -38,7 +38,7 @@ def parse_yaml(text: str, source: str) -> Any:
     try:
         return get_loader("yaml")(text)
     except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise InputError(f"{source} is not valid YAML: {one_line(error)}.") from error
 
 
 def plan_runs(sweep: str | Path | Settings | None = None, overrides: Settings | None = None) -> list[Run]:
@@ -148,7 +148,7 @@ def _configure(settings: Settings, seed: Any) -> TrainConfig:
     try:
         return TrainConfig(**_parser().parse_object(given, defaults=False).as_dict())
     except ArgumentError as error:
-        raise InputError(" ".join(str(error).split())) from error
+        raise InputError(f"{one_line(error)}.") from error
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pgot_pyg.analysis.probe import Probe
+from pgot_pyg.analysis.probe.decoders import Probe
 from pgot_pyg.training.drawing import magnitude
 from pgot_pyg.training.pictures import draw_field, to_png
 

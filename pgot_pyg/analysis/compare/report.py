@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pgot_pyg.analysis.compare_sweep import Run
+from pgot_pyg.analysis.compare.sweep import Run
 from pgot_pyg.io import write_table
 from pgot_pyg.surrogate.model_file import write_bytes
 from pgot_pyg.training.pictures import to_png

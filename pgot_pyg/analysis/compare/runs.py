@@ -1,4 +1,4 @@
-"""Models, options and seeds on equal splits and budgets."""
+"""Carries out the runs of a sweep, and resumes or reuses those that a folder holds already."""
 
 import re
 from dataclasses import asdict, replace
@@ -7,9 +7,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pgot_pyg.analysis.compare_report import summarize, write_report
-from pgot_pyg.analysis.compare_run import OUTCOME, launch, read_outcome
-from pgot_pyg.analysis.compare_sweep import Run, Settings, plan_runs
+from pgot_pyg.analysis.compare.process import OUTCOME, launch, read_outcome
+from pgot_pyg.analysis.compare.report import summarize, write_report
+from pgot_pyg.analysis.compare.sweep import Run, Settings, plan_runs
 from pgot_pyg.datasets.base import digest
 from pgot_pyg.datasets.opening import locate_dataset, open_configured
 from pgot_pyg.errors import InputError

@@ -1,54 +1,24 @@
-"""One run of a comparison, in a process of its own.
-
-So its peak memory is its own, it inherits no warm caches from the run before, and its crash ends no other run.
-"""
+"""The process that trains one run of a comparison, and measures its errors and costs."""
 
 import _thread
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from pgot_pyg.analysis.compare.process import INTERRUPTED, write_outcome
 from pgot_pyg.errors import InputError
 from pgot_pyg.spec import TrainConfig
 from pgot_pyg.training import evaluate, load_run, train
 from pgot_pyg.training.run_folder import RESULTS, RunFolder
 from pgot_pyg.training.summary import describe_model
 
-OUTCOME = "comparison_run.json"
-_INTERRUPTED = 130
 _TIMED_CASES = 3
-
-
-def read_outcome(config: TrainConfig) -> dict[str, Any] | None:
-    """The figures of a finished run, or the ``error`` of a failed one."""
-    try:
-        return json.loads(Path(str(config.out), OUTCOME).read_text())
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def launch(config: TrainConfig) -> None:
-    """``execute`` in a new process, which saves a checkpoint and stops if this one is interrupted or killed."""
-    command = [sys.executable, "-P", "-m", __name__, json.dumps(asdict(config))]
-    paths = {"PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in sys.path)}
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=os.environ | paths, start_new_session=True)
-    try:
-        child.wait()
-    finally:
-        child.communicate()  # Closes the child's input, which is its signal to stop.
-    if child.returncode == _INTERRUPTED:
-        raise KeyboardInterrupt
-    if read_outcome(config) is None:
-        cause = "was killed, perhaps for lack of memory" if child.returncode < 0 else "crashed with the error above"
-        _write_outcome(config, {"error": f"The process {cause}."})
 
 
 def execute(config: TrainConfig) -> None:
@@ -62,12 +32,7 @@ def execute(config: TrainConfig) -> None:
         outcome = _measure(config) | {"peak_memory_mb": memory and memory / 1e6}
     except (InputError, OSError) as error:
         outcome = {"error": str(error)}
-    _write_outcome(config, outcome)
-
-
-def _write_outcome(config: TrainConfig, outcome: dict[str, Any]) -> None:
-    Path(str(config.out)).mkdir(parents=True, exist_ok=True)
-    RunFolder(config.out).write(OUTCOME, json.dumps(outcome, indent=1))
+    write_outcome(config, outcome)
 
 
 def _measure(config: TrainConfig) -> dict[str, Any]:
@@ -125,4 +90,4 @@ if __name__ == "__main__":
         threading.Thread(target=_stop_with_parent, daemon=True).start()
         execute(TrainConfig(**json.loads(sys.argv[1])))
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)

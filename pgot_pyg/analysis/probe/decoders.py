@@ -1,4 +1,4 @@
-"""Does a model forget geometry? Decoders on frozen features, and the features' radial spectra, layer by layer."""
+"""Decoders on frozen features, and the features' radial spectra, layer by layer."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

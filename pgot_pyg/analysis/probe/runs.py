@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pgot_pyg.analysis.probe import probe
-from pgot_pyg.analysis.probe_pictures import curves_picture, gradients_picture, reconstructions_picture
+from pgot_pyg.analysis.probe.decoders import probe
+from pgot_pyg.analysis.probe.pictures import curves_picture, gradients_picture, reconstructions_picture
 from pgot_pyg.errors import InputError
 from pgot_pyg.surrogate.model_file import model_path, write_bytes
 from pgot_pyg.training import load_run

@@ -1,0 +1,5 @@
+"""Does a model forget geometry?"""
+
+from pgot_pyg.analysis.probe.decoders import Probe, probe
+
+__all__ = ["Probe", "probe"]
