@@ -59,7 +59,7 @@ def check_options(cls: type, options: dict[str, Any], reserved: Collection[str])
     for base in cls.__mro__:
         if "__init__" in vars(base):
             _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
-            named = [item for item in parameters if item.kind not in (item.VAR_KEYWORD, item.VAR_POSITIONAL)]
+            named = [item for item in parameters if item.kind in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY)]
             defaults = {item.name: item.default for item in named if item.name not in reserved} | defaults
             if not any(item.kind == item.VAR_KEYWORD for item in parameters):
                 break

@@ -1,6 +1,7 @@
 """The Fourier neural operator (Li et al. 2020, arXiv:2010.08895)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -9,10 +10,8 @@ from torch.nn.functional import gelu
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.grid_model import LONG_RUN, GridModel, tuned_grid
-from pgot_pyg.nn.memory import Placement
 from pgot_pyg.nn.spectral import SpectralConv
 from pgot_pyg.spec import Problem
-from pgot_pyg.transforms.rasterize import Window
 
 
 class FourierLayer(Module):
@@ -38,14 +37,7 @@ class FNO(GridModel):
         num_layers: Their number.
         modes: Frequencies below this are kept, along each axis or along all. 12 in 2D and 5 in 3D by default.
         padding: Zeros appended before each transform, as a share of the grid's length. 0 for periodic fields.
-        resolution: Nodes of the grid, as for :class:`Rasterize`.
-        window: Corners of the grid, as for :class:`Rasterize`.
-        interpolation: How ``x`` gets onto the grid: ``linear`` or ``nearest``.
-        memory: The layers after which geometry is injected, as for :class:`GeometryMemory`.
-        memory_injection: ``film``, ``add`` or ``concat``.
-        memory_encoder: ``unet`` or ``deeponet``.
-        pos_center: Subtracted from positions.
-        pos_scale: Positions are then divided by it.
+        options: The grid, the memory and the frame, as for :class:`GridModel`.
     """
 
     def __init__(
@@ -57,14 +49,7 @@ class FNO(GridModel):
         num_layers: int = 4,
         modes: int | Sequence[int] | None = None,
         padding: float = 0.125,
-        resolution: int | Sequence[int] | None = None,
-        window: Window | None = None,
-        interpolation: str = "linear",
-        memory: Placement = "none",
-        memory_injection: str = "film",
-        memory_encoder: str = "unet",
-        pos_center: Sequence[float] | Tensor | float | None = None,
-        pos_scale: Tensor | float | None = None,
+        **options: Any,
     ) -> None:
         if pos_dim not in (2, 3):
             raise InputError(f"FNO works in 2 or 3 dimensions, and these cases have {pos_dim}. Use PGOT.")
@@ -74,25 +59,9 @@ class FNO(GridModel):
             raise InputError(
                 f"FNO takes one or {pos_dim} positive modes and no negative padding, not {modes} and {padding}."
             )
-        super().__init__(
-            in_channels,
-            out_channels,
-            pos_dim,
-            lambda: FourierLayer(hidden_channels, per_axis, padding),
-            gelu,
-            hidden_channels=hidden_channels,
-            num_layers=num_layers,
-            modes=per_axis,
-            padding=padding,
-            resolution=resolution,
-            window=window,
-            interpolation=interpolation,
-            memory=memory,
-            memory_injection=memory_injection,
-            memory_encoder=memory_encoder,
-            pos_center=pos_center,
-            pos_scale=pos_scale,
-        )
+        own = {"modes": per_axis, "padding": padding}
+        layer = partial(FourierLayer, hidden_channels, per_axis, padding)
+        super().__init__(layer, gelu, own, in_channels, out_channels, pos_dim, hidden_channels, num_layers, **options)
 
     @classmethod
     def tuned_options(cls, problem: Problem) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -14,8 +14,9 @@ from torch_geometric.transforms import BaseTransform
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.memory import Grids, MemoryModel
 from pgot_pyg.nn.grid import sample_grid
+from pgot_pyg.nn.memory import Placement
 from pgot_pyg.spec import Problem
-from pgot_pyg.transforms.rasterize import Rasterize, window_around
+from pgot_pyg.transforms.rasterize import Rasterize, Window, window_around
 
 LONG_RUN = 3e7  # The work of about three minutes on a CPU.
 
@@ -24,12 +25,22 @@ class GridModel(MemoryModel):
     """Lifts the inputs, mask, signed distance and coordinates on a grid, and projects at the case's own points.
 
     Args:
+        make_layer: Builds one layer on ``[B, *shape, hidden_channels]``.
+        activation: Between the two matrices of the projection.
+        layer_options: The subclass's own arguments, for the model file.
         in_channels: Columns of ``data.x``.
         out_channels: Columns of the output.
         pos_dim: Columns of ``data.pos``.
-        make_layer: Builds one layer on ``[B, *shape, hidden_channels]``.
-        activation: Between the two matrices of the projection.
-        options: The subclass's arguments, among them the sizes and those of ``Rasterize`` and of the memory.
+        hidden_channels: Width of the layers.
+        num_layers: Their number.
+        resolution: Nodes of the grid, as for :class:`Rasterize`.
+        window: Corners of the grid, as for :class:`Rasterize`.
+        interpolation: How ``x`` gets onto the grid: ``linear`` or ``nearest``.
+        memory: The layers after which geometry is injected, as for :class:`GeometryMemory`.
+        memory_injection: ``film``, ``add`` or ``concat``.
+        memory_encoder: ``unet`` or ``deeponet``.
+        pos_center: Subtracted from positions.
+        pos_scale: Positions are then divided by it.
     """
 
     subsets = "never"
@@ -37,24 +48,41 @@ class GridModel(MemoryModel):
 
     def __init__(
         self,
+        make_layer: Callable[[], Module],
+        activation: Callable[[Tensor], Tensor],
+        layer_options: dict[str, Any],
+        /,
         in_channels: int,
         out_channels: int,
         pos_dim: int,
-        make_layer: Callable[[], Module],
-        activation: Callable[[Tensor], Tensor],
-        **options: Any,
+        hidden_channels: int,
+        num_layers: int,
+        *,
+        resolution: int | Sequence[int] | None = None,
+        window: Window | None = None,
+        interpolation: str = "linear",
+        memory: Placement = "none",
+        memory_injection: str = "film",
+        memory_encoder: str = "unet",
+        pos_center: Sequence[float] | Tensor | float | None = None,
+        pos_scale: Tensor | float | None = None,
     ) -> None:
-        super().__init__(in_channels, out_channels, pos_dim, **options)
-        channels, num_layers = options["hidden_channels"], options["num_layers"]
-        if min(channels, num_layers) < 1:
-            raise InputError(f"hidden_channels and num_layers must be 1 or more, not {channels} and {num_layers}.")
-        self.rasterize = Rasterize(options["resolution"], options["window"], options["interpolation"])
+        sizes = {"hidden_channels": hidden_channels, "num_layers": num_layers}
+        grid = {"resolution": resolution, "window": window, "interpolation": interpolation}
+        recall = {"memory": memory, "memory_injection": memory_injection, "memory_encoder": memory_encoder}
+        options = sizes | layer_options | grid | recall
+        super().__init__(in_channels, out_channels, pos_dim, pos_center, pos_scale, **options)
+        if min(sizes.values()) < 1:
+            raise InputError(
+                f"hidden_channels and num_layers must be 1 or more, not {hidden_channels} and {num_layers}."
+            )
+        self.rasterize = Rasterize(resolution, window, interpolation)
         self.activation = activation
-        self.lift = Linear(in_channels + 2 + pos_dim, channels)
+        self.lift = Linear(in_channels + 2 + pos_dim, hidden_channels)
         self.layers = ModuleList(make_layer() for _ in range(num_layers))
-        self.widen = Linear(channels, 2 * channels)
-        self.head = Linear(2 * channels, out_channels)
-        self.add_memory(channels, num_layers)
+        self.widen = Linear(hidden_channels, 2 * hidden_channels)
+        self.head = Linear(2 * hidden_channels, out_channels)
+        self.add_memory(hidden_channels, num_layers)
 
     def transforms(self) -> list[BaseTransform]:
         return [self.rasterize]

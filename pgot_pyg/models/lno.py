@@ -1,6 +1,6 @@
 """The Laplace neural operator (Cao et al. 2024, arXiv:2303.10528)."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,9 +10,7 @@ from torch.nn import Linear, Module
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.grid_model import GridModel, tuned_grid
 from pgot_pyg.nn.laplace import LaplaceConv
-from pgot_pyg.nn.memory import Placement
 from pgot_pyg.spec import Problem
-from pgot_pyg.transforms.rasterize import Window
 
 
 def _instance_norm(z: Tensor) -> Tensor:
@@ -52,37 +50,16 @@ class LNO(GridModel):
         num_layers: int = 4,
         num_poles: int = 4,
         normalize: bool = True,
-        resolution: int | Sequence[int] | None = None,
-        window: Window | None = None,
-        interpolation: str = "linear",
-        memory: Placement = "none",
-        memory_injection: str = "film",
-        memory_encoder: str = "unet",
-        pos_center: Sequence[float] | Tensor | float | None = None,
-        pos_scale: Tensor | float | None = None,
+        **options: Any,
     ) -> None:
         if pos_dim != 2:
             raise InputError(f"LNO works in 2 dimensions, and these cases have {pos_dim}. Use FNO or PGOT.")
         if num_poles < 1:
             raise InputError(f"num_poles must be 1 or more, not {num_poles}.")
+        own = {"num_poles": num_poles, "normalize": normalize}
+        layer = partial(LaplaceLayer, hidden_channels, num_poles, normalize)
         super().__init__(
-            in_channels,
-            out_channels,
-            pos_dim,
-            lambda: LaplaceLayer(hidden_channels, num_poles, normalize),
-            torch.sin,
-            hidden_channels=hidden_channels,
-            num_layers=num_layers,
-            num_poles=num_poles,
-            normalize=normalize,
-            resolution=resolution,
-            window=window,
-            interpolation=interpolation,
-            memory=memory,
-            memory_injection=memory_injection,
-            memory_encoder=memory_encoder,
-            pos_center=pos_center,
-            pos_scale=pos_scale,
+            layer, torch.sin, own, in_channels, out_channels, pos_dim, hidden_channels, num_layers, **options
         )
 
     @classmethod
