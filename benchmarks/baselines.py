@@ -1,39 +1,32 @@
 """CPU time of the neighbour graphs and of each baseline's training step, on one thread.
 
-Usage: python benchmarks/baselines.py [--points 500 20000] [--models GNO ...] [--profile]
+Usage: python -m benchmarks.baselines [--points 500 20000] [--models GNO ...] [--profile]
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from functools import partial
 from unittest.mock import patch
 
 import torch
-from scipy.spatial import Delaunay
 from torch_geometric.transforms import Compose
 
+from benchmarks.timing import Job, best_seconds
 from pgot_pyg.data import MeshData
 from pgot_pyg.geometry import neighbors
 from pgot_pyg.models import MODELS
 from pgot_pyg.transforms import GraphLevels, MeshEdges, NeighborGraph
+from tests.geometry.shapes import fill
 
 BASELINES = ["MLP", "PointNet", "GraphSAGE", "GraphUNet", "GNO", "MeshGraphNet"]
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    """The best of at least two calls, and of as many as fit in 0.3 s."""
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < 0.3:
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
+def milliseconds(work: Job) -> float:
+    return 1000 * best_seconds(work, runs=2)
 
 
 def random_mesh(points: int) -> MeshData:
     pos = torch.rand(points, 2)
-    return MeshData(pos=pos, x=torch.randn(points, 3), cells=torch.from_numpy(Delaunay(pos).simplices).long())
+    return MeshData(pos=pos, x=torch.randn(points, 3), cells=fill(pos))
 
 
 def step(model: torch.nn.Module, data: MeshData) -> None:

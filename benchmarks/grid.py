@@ -1,42 +1,30 @@
 """CPU time, on one thread, of FNO beside neuraloperator's, of geometry memory, and of rasterizing.
 
-Usage: python benchmarks/grid.py [fno] [spectral] [memory] [rasterize]
+Usage: python -m benchmarks.grid [fno] [spectral] [memory] [rasterize]
 
 ``fno`` and ``spectral`` need ``pip install neuraloperator``.
 """
 
-import math
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 
 import torch
-from scipy.spatial import Delaunay
 from torch import Tensor
 from torch.nn import Module
 from torch_geometric.data import Batch
 from torch_geometric.transforms import Compose
 
+from benchmarks.timing import race
 from pgot_pyg.data import MeshData
 from pgot_pyg.geometry.grid import Grid
 from pgot_pyg.models import MODELS
 from pgot_pyg.nn.spectral import SpectralConv
 from pgot_pyg.transforms import Rasterize
+from tests.geometry.shapes import fill
 
 # Batch, grid, width and modes. neuraloperator counts both signs of a frequency, so it gets twice the modes.
 SIZES = [(4, (64, 64), 32, 12), (2, (128, 128), 32, 16), (1, (256, 256), 32, 32), (1, (32, 32, 32), 20, 6)]
-
-
-def race(jobs: dict[str, Callable[[], object]], rounds: int = 4) -> str:
-    """The best time of each job. They take turns, so that all meet the same load."""
-    best = dict.fromkeys(jobs, math.inf)
-    for _ in range(rounds):
-        for name, job in jobs.items():
-            start = time.process_time()
-            job()
-            best[name] = min(best[name], time.process_time() - start)
-    return "; ".join(f"{name} {1000 * seconds:.1f} ms" for name, seconds in best.items())
 
 
 def training_step(model: Module, data: Batch | Tensor) -> Callable[[], None]:
@@ -63,7 +51,7 @@ def plate(points: int) -> MeshData:
     """Random triangles in a square with a round hole."""
     pos = torch.rand(2 * points, 2) * 2 - 1
     pos = pos[pos.norm(dim=1) > 0.4][:points]
-    cells = torch.from_numpy(Delaunay(pos).simplices).long()
+    cells = fill(pos)
     return MeshData(pos=pos, x=torch.randn(points, 3), cells=cells[pos[cells].mean(1).norm(dim=1) > 0.4])
 
 

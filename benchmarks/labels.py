@@ -1,6 +1,6 @@
 """How far the labels of the generated datasets are from a finer solve, and what a case costs.
 
-Run as: python benchmarks/labels.py [NAME ...]
+Usage: python -m benchmarks.labels [NAME ...]
 """
 
 import sys

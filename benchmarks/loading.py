@@ -7,8 +7,7 @@ Prints a Markdown table of CPU seconds on one thread. The files are written to a
 
 import argparse
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,23 +16,13 @@ import pandas as pd
 import pyvista as pv
 import torch
 
+from benchmarks.timing import Job, best_seconds
 from pgot_pyg import io
 from pgot_pyg.datasets import MeshFolder
 from pgot_pyg.spec import Field, Task
 
-Job = Callable[[], object]
 Row = tuple[str, Job, str, Job]
 TASK = Task((Field("p"),))
-
-
-def cpu_seconds(job: Job) -> float:
-    """Of one run, or the least of five where a run is short."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def block(side: int) -> pv.UnstructuredGrid:
@@ -92,7 +81,7 @@ def main() -> None:
         groups += [folder_rows(Path(scratch), count) for count in (100, 10_000)[:sizes]]
         for group in groups:
             for name, ours, peer_name, peer in group:
-                print(f"| {name} | {cpu_seconds(ours):.3g} | {peer_name} | {cpu_seconds(peer):.3g} |", flush=True)
+                print(f"| {name} | {best_seconds(ours):.3g} | {peer_name} | {best_seconds(peer):.3g} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """CPU time to process one made-up case of each large benchmark's real size, from its raw files into the cache.
 
-Run from the checkout: python -m benchmarks.processing
+Usage: python -m benchmarks.processing
 """
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.timing import cpu_seconds
 from pgot_pyg.datasets import AirCraft, AirfRANS, AirfRANSGrid, ShapeNetCar
 from tests.datasets.published import archives
 
@@ -29,13 +29,6 @@ def write_airfoil(root: Path) -> None:
 def write_aircraft(root: Path) -> None:
     path = archives.at(root, "1/Mach02.00_Alpha00.00_Beta00.00/Components.i.dat")
     archives.write_flight(path, shape=1, mach=2, resolution=577)
-
-
-def cpu_seconds(call: Callable[[], object]) -> float:
-    """Child processes included, since some readers run in one."""
-    start = sum(os.times()[:4])
-    call()
-    return sum(os.times()[:4]) - start
 
 
 def measure(kind: type, write: Callable[[Path], None]) -> str:
