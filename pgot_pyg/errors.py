@@ -8,9 +8,9 @@ class InputError(ValueError):
     """Bad input. The message names the file, the cause and the remedy; the command line prints it alone."""
 
 
-def one_line(error: BaseException) -> str:
+def one_line(error: object) -> str:
     """A library's message, fit to stand inside ours."""
-    return " ".join(str(error).split())[:300].rstrip(".")
+    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

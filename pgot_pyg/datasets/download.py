@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgot_pyg.errors import InputError
+from pgot_pyg.errors import InputError, one_line
 
 DRIVE = "https://drive.google.com/uc?id="
 RETRIES = 2
@@ -76,7 +76,7 @@ def list_drive_folder(url: str, target: Path) -> list[Remote]:
 
 
 def download_error(url: str, target: Path, cause: object) -> InputError:
-    return InputError(f"Could not download {url} ({_one_line(cause)}). Download it by hand to {target.absolute()}")
+    return InputError(f"Could not download {url} ({one_line(cause)}). Download it by hand to {target.absolute()}")
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     except InputError:
         raise
     except _UNREADABLE + errors as error:
-        raise InputError(f"{path} cannot be read ({_one_line(error)}). Replace it with the published file.") from error
+        raise InputError(f"{path} cannot be read ({one_line(error)}). Replace it with the published file.") from error
 
 
 @contextmanager
@@ -139,7 +139,3 @@ def _verify(remote: Remote, path: Path) -> None:
         raise ValueError(f"it ended after {size:,} bytes")
     if remote.sha256 is not None and (found := pooch.file_hash(str(path))) != remote.sha256:
         raise _WrongFile(f"its SHA-256 checksum is {found}, not {remote.sha256}")
-
-
-def _one_line(cause: object) -> str:
-    return " ".join(str(cause).split()) or type(cause).__name__

@@ -232,7 +232,6 @@ def _fills_fluid(case: MeshData, facets: Tensor) -> bool:
 def _adjacent_samples(case: MeshData, facets: Tensor) -> Tensor:
     """For samples at cell centres: the one whose cell each facet is, or is a face of."""
     name = case.get("name", "This case")
-    name = case.get("name", "This case")
     if "owner" not in case:
         raise InputError(f"{name} is a subset of its mesh's points. Give values on the whole mesh.")
     place = label_rows(as_array(case.nodes))
