@@ -6,7 +6,7 @@ from torch.nn import Linear, Parameter
 from torch.nn.functional import gelu
 
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine
+from pgot_pyg.nn.pointwise import affine, slice_softmax
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 from pgot_pyg.nn.tokens import TokenAttention
@@ -41,7 +41,7 @@ class EideticAttention(SliceLayer):
         scores = _per_head(self.slices, query)
         if self.training:
             scores = scores - (1e-8 - (torch.rand_like(scores, dtype=x.dtype) + 1e-8).log()).log()
-        assignment = (scores / (self.temperature + warmth).clamp_min(0.01)).softmax(2)
+        assignment = slice_softmax(scores / (self.temperature + warmth).clamp_min(0.01))
         return assignment, slice_sums(assignment, projected, chunk), None
 
     def mix(self, totals: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import Linear, Parameter
 
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine, compose
+from pgot_pyg.nn.pointwise import affine, compose, slice_softmax
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 
@@ -40,7 +40,8 @@ class RoutingAttention(SliceLayer):
         key, projected = affine(folded["key_value"], x).chunk(2)
         scores = self.queries @ chunk.heads(key, self.heads)
         peak = scores.detach().amax(3, keepdim=True)
-        return scores.softmax(2), slice_sums((scores - peak).exp(), projected, chunk), peak.mT.to(x.dtype)
+        sums = slice_sums((scores - peak).exp(), projected, chunk)
+        return slice_softmax(scores), sums, peak.mT.to(x.dtype)
 
     def mix(self, totals: Tensor) -> Tensor:
         """The value map is affine, so it commutes with the pooling and is applied to the tokens alone."""

@@ -172,7 +172,7 @@ def tile_call(module: torch.nn.Module, method: str, *args: Any, compiled: bool) 
     for value in args:
         for tensor in value if isinstance(value, Chunk) else [value]:
             if isinstance(tensor, Tensor):
-                torch._dynamo.maybe_mark_dynamic(tensor, [1] if tensor.dim() == 2 else [0])
+                torch._dynamo.maybe_mark_dynamic(tensor, [1] if tensor.dim() == 2 else [0, 3])
     return _compiled(function)(module, *args)
 
 

@@ -10,7 +10,7 @@ from torch.nn import Linear, Parameter
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.encoding import GeometryEncoder
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine
+from pgot_pyg.nn.pointwise import affine, slice_softmax
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 from pgot_pyg.nn.tokens import TokenAttention, TokenMixer
@@ -79,7 +79,7 @@ class SpecGeoAttention(SliceLayer):
         query, value = affine(self.query_value, x).chunk(2)
         if self.geometry is not None:
             query = query + self.geometry(folded["geometry"], chunk.pos)
-        assignment = (folded["prototypes"] @ chunk.heads(query, self.heads)).softmax(2)
+        assignment = slice_softmax(folded["prototypes"] @ chunk.heads(query, self.heads))
         return assignment, slice_sums(assignment, value, chunk, centroids), None
 
     def mix(self, totals: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
 from pgot_pyg.models import FLARE, PGOT, Transolver, TransolverPlus
-from pgot_pyg.nn import slice_layer, tiles
+from pgot_pyg.nn import pointwise, slice_layer, tiles
 from tests import equations
 
 KINDS = [PGOT, Transolver, TransolverPlus, FLARE]
@@ -47,6 +47,16 @@ def test_prediction_in_two_sweeps_is_exact(kind, many_chunks, monkeypatch):
     model, (case,) = small(kind), meshes([200])
     with torch.no_grad():
         assert_close(model(case), equations.network(model, case.x, case.pos), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_kernels_for_float32_prediction_give_the_same(kind, monkeypatch):
+    monkeypatch.setattr(pointwise, "LARGE", 0)
+    monkeypatch.setattr(pointwise, "PREFER_ONEDNN", torch.backends.mkldnn.is_available())
+    model, (case,) = small(kind), meshes([200])
+    expected = equations.network(model, case.x, case.pos).float()
+    with torch.no_grad():
+        assert_close(model.float()(case), expected)
 
 
 def test_recomputing_repeats_the_noise_of_transolver_plus(many_chunks):
