@@ -178,6 +178,7 @@ class Recipe:
         batch_size: Cases per step.
         epochs: The length of a run that is given neither epochs nor minutes.
         subsample: Points drawn per case and step.
+        pool: The most points of a case that are encoded for training, and from which those are drawn.
         average_subsets: Predict by averaging random subsets of that size, rather than on the whole mesh.
         validation: Hold validation cases out of training where the dataset names none.
     """
@@ -197,6 +198,7 @@ class Recipe:
     batch_size: int = 1
     epochs: int = 500
     subsample: int | None = None
+    pool: int | None = None
     average_subsets: bool = False
     validation: bool = False
 

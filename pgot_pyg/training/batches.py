@@ -21,7 +21,7 @@ from pgot_pyg.training.devices import Devices
 from pgot_pyg.training.losses import Loss
 from pgot_pyg.training.store import CaseStore
 from pgot_pyg.training.survey import Moments
-from pgot_pyg.transforms import TRANSFORMS
+from pgot_pyg.transforms.subsample import Subsample, thin
 
 _MESH_KEYS = ("nodes", "cells", "owner", "facets", "face", "normal", "params", "name", "group", "split")
 
@@ -62,7 +62,7 @@ class Batches:
         self.train, self.val = splits["train"], splits["val"]
         self.steps_per_epoch = math.ceil(len(self.train) / recipe.batch_size)
         self.points = [record.points for record in dataset.records]
-        self.subsample = TRANSFORMS["Subsample"](recipe.subsample) if recipe.subsample else None
+        self.subsample = Subsample(recipe.subsample) if recipe.subsample else None
         self.subsampled: set[int] = set()
         self.ours = MODELS.name_of(type(surrogate.model)) is not None
         self._epoch, self._order = -1, self.train
@@ -71,13 +71,21 @@ class Batches:
         """Compute each case's features, once. Returns the statistics of the training inputs."""
         inputs, training = Moments(len(self.surrogate.encoding.x_shift)), set(self.train)
         for index in tqdm(self.train + self.val, "Encoding", unit="case", delay=2, leave=False, disable=quiet):
-            case = self.surrogate.encoding.featurize(self.dataset[index])
+            case = self.surrogate.encoding.featurize(self._pooled(index))
             self.surrogate.encoding.check_width(case)
             if index in training:
                 inputs.add(case.x)
             self.points[index] = case.num_nodes
             self.store[index] = case if self.surrogate.transforms else self._trim(case)
         return inputs
+
+    def _pooled(self, index: int) -> Data:
+        """A case, less the points that the budget would never get to. A model with transforms needs them all."""
+        case, pool, step = self.dataset[index], self.recipe.pool, self.recipe.subsample
+        if not pool or not step or self.surrogate.transforms or case.num_nodes <= max(pool, step):
+            return case
+        reseed(self.seed, -1, index)
+        return thin(MeshData.of(case), max(pool, step))
 
     def standardize(self, quiet: bool) -> None:
         """Finish the encoding, except for cases that are subsampled anew in each step."""

@@ -17,6 +17,8 @@ STEPS = 15_000  # a longer budget buys larger steps rather than more of them
 STEP_POINTS = (1_792, 131_072)
 WHOLE_MESH_POINTS = 32_000  # the most that a model which cannot train on sparser points takes at once
 MOST_EPOCHS = 2_000
+POOL_SHARE = 0.1  # of the budget's points may be distinct, since encoding one costs as much as two training passes
+MOST_POOLED = 3e7  # points in all, which take about 12 GB of temporary disk space
 
 
 def resolve_recipe(kind: Kind, paper: Recipe) -> Recipe:
@@ -63,8 +65,10 @@ def _size_steps(recipe: Recipe, problem: Problem, subsets: str) -> Recipe:
     batch = max(min(round(step / points), BATCH_SIZE, problem.cases // 4), 1)
     if problem.epochs is not None:
         batch = max(min(batch, problem.epochs * problem.cases // 1_000), 1)
+    pool = max(round(min(POOL_SHARE * problem.work, MOST_POOLED) / problem.cases), 2 * points, 2_000)
     return replace(
         recipe,
+        pool=pool if subsets == "free" and problem.meshed else None,
         batch_size=batch,
         subsample=points if points < problem.points else None,
         epochs=problem.epochs or min(math.ceil(problem.work / (problem.cases * points)), MOST_EPOCHS),

@@ -8,6 +8,9 @@ from torch_geometric.transforms import BaseTransform
 
 from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
+from pgot_pyg.geometry.boundary import is_surface
+from pgot_pyg.geometry.measures import point_measures
+from pgot_pyg.transforms.wall import see_wall
 
 
 @dataclass
@@ -34,3 +37,12 @@ class Subsample(BaseTransform):
         if "measure" in part:
             part.measure = part.measure * (case.num_nodes / part.num_nodes)
         return part
+
+
+def thin(case: MeshData, points: int) -> MeshData:
+    """A random subset of a meshed case, whose geometric features will be those that its points have in the whole."""
+    case = MeshData.of(case)
+    case.measure = point_measures(case)
+    if is_surface(case):
+        case.normal = see_wall(case).normal
+    return Subsample(points)(case)

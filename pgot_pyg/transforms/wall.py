@@ -50,7 +50,9 @@ def _surface_normals(case: MeshData, facets: Tensor) -> Tensor:
     if "owner" in case:
         areas = area_vectors(case.vertices, facets)
         return unit(areas.new_zeros(case.pos.shape).index_add(0, case.owner, areas))
-    return nearest_wall(case.pos, case.nodes, facets)[2] if "nodes" in case else vertex_normals(case.pos, facets)
+    if "nodes" not in case:
+        return vertex_normals(case.pos, facets)
+    return case.normal if "normal" in case else nearest_wall(case.pos, case.nodes, facets)[2]
 
 
 def _nearest_marked(case: MeshData) -> tuple[Tensor, Tensor, Tensor]:

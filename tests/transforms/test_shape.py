@@ -9,7 +9,9 @@ from torch.testing import assert_close
 from pgot_pyg import InputError, MeshData
 from pgot_pyg.geometry import wall_sums as sums
 from pgot_pyg.geometry.boundary import orient_facets
+from pgot_pyg.geometry.measures import point_measures
 from pgot_pyg.transforms import CloudFeatures, ShapeFeatures, WallFeatures
+from pgot_pyg.transforms.subsample import thin
 
 
 def ring(count, radius=0.5):
@@ -52,6 +54,19 @@ def test_features_start_with_the_wall_features_and_barely_depend_on_the_mesh():
     coarse, fine = ShapeFeatures()(ring(25)).x, ShapeFeatures()(ring(800)).x
     assert_close(coarse[:, :3], WallFeatures()(ring(25)).x)
     assert_close(coarse, fine[::32], rtol=0, atol=0.025)
+
+
+@pytest.mark.parametrize("centres", [False, True])
+def test_a_thinned_case_keeps_the_features_and_relative_measures_of_its_points(centres):
+    case = ring(40)
+    case.pos = case.pos * torch.tensor([1.0, 0.3])
+    if centres:
+        case = MeshData(pos=case.pos[case.cells].mean(1), nodes=case.pos, cells=case.cells, owner=torch.arange(40))
+    case.y = torch.arange(40)[:, None]
+    part = thin(case, 10)
+    rows = part.y[:, 0]
+    assert_close(ShapeFeatures()(part).x, ShapeFeatures()(case).x[rows])
+    assert_close(point_measures(part), 4 * point_measures(case)[rows])
 
 
 def test_features_are_differentiable(path):
