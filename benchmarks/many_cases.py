@@ -1,6 +1,6 @@
 """Peak memory and start-up time of training, as the number of cases grows.
 
-python benchmarks/many_cases.py
+Usage: python -m benchmarks.many_cases
 """
 
 import resource

@@ -1,6 +1,6 @@
 """Kill a training run at ten random moments, resume it each time, and compare it with an unbroken run.
 
-python benchmarks/resume.py
+Usage: python -m benchmarks.resume
 """
 
 import random
