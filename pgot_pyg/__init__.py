@@ -3,6 +3,7 @@
 Names are exported lazily, so that importing one layer does not load the trainer or the mesh readers.
 """
 
+import warnings
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from pgot_pyg.training import fit
 
 __all__ = ["InputError", "MeshData", "Surrogate", "fit"]
+
+# PyG scripts a function as it is imported. From torch 2.14 on, that would put a warning before every command's output.
+warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated", FutureWarning)
 
 _HOMES = {"InputError": "errors", "MeshData": "data", "Surrogate": "surrogate", "fit": "training"}
 
