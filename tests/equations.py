@@ -21,7 +21,7 @@ def attend(tokens, z):
 
 
 def mean_per_slice(a, values, measure):
-    a = a if measure is None else a * (measure / measure.mean())[:, None]
+    a = a if measure is None else a * (measure / measure.mean()).clamp(max=4)[:, None]
     return a.T @ values / (a.sum(0)[:, None] + 1e-5)
 
 

@@ -12,6 +12,7 @@ from pgot_pyg.errors import InputError
 
 TILE_LENGTHS = (16, 48, 80, 112, 144, 176, 240, 336, 496, 720, 1008)  # odd multiples of 16 do not alias in the cache
 TILE_COST = 24  # what a tile costs besides its points, in points
+MOST_WEIGHT = 4.0  # times its mesh's mean, so that no one coarse cell decides a sum
 CHUNK_VALUES = {"cpu": 2**19}  # features per chunk: within the cache on a CPU
 DEVICE_CHUNK_VALUES = 2**25
 
@@ -43,7 +44,7 @@ class Tiles:
         pos: ``[N, D]`` positions.
         batch: ``[N]`` each point's mesh, in any order. One mesh by default.
         channels: The width of the features, which sets how many tiles make a chunk.
-        measure: ``[N]`` weights for the sums. Only their ratios within a mesh matter.
+        measure: ``[N]`` weights for the sums. Only their ratios within a mesh matter, up to ``MOST_WEIGHT``.
         group: Processes that each hold some of the points of the same meshes.
     """
 
@@ -91,7 +92,11 @@ class Tiles:
 
     def _one_tile(self, pos: Tensor, measure: Tensor | None) -> None:
         """One mesh as one unpadded tile, whose length an exported graph can leave open."""
-        weight = torch.ones_like(pos[:, 0]) if measure is None else (measure / measure.mean()).to(pos.dtype)
+        weight = (
+            torch.ones_like(pos[:, 0])
+            if measure is None
+            else (measure / measure.mean()).clamp_max(MOST_WEIGHT).to(pos.dtype)
+        )
         self.chunks = [Chunk(pos.t(), weight.view(1, 1, 1, -1))]
 
     def _place(self, batch: Tensor, counts: Tensor, padded: Tensor) -> None:
@@ -108,7 +113,9 @@ class Tiles:
         """Measures with a mean of one in each mesh; all ones where a mesh has no extent."""
         pairs = torch.stack([measure, torch.ones_like(measure)], dim=1)
         total, count = self._summed_across(scatter(pairs, batch, dim_size=self.num_meshes))[batch].unbind(1)
-        return torch.where(total > 0, measure * count / total.clamp_min(torch.finfo(total.dtype).tiny), 1.0)
+        return torch.where(total > 0, measure * count / total.clamp_min(torch.finfo(total.dtype).tiny), 1.0).clamp_max(
+            MOST_WEIGHT
+        )
 
     def cut(self, x: Tensor) -> list[Tensor]:
         """``[N, C]`` to one ``[C, P]`` per chunk."""

@@ -37,6 +37,7 @@ def many_chunks(monkeypatch):
 def test_model_follows_the_equations(kind, options, many_chunks):
     model = small(kind, **options)
     cases = meshes([60, 1, 35], model.pos_dim)
+    cases[0].measure[0] = 20
     plain = [equations.network(model, case.x, case.pos, case.measure if model.weighted else None) for case in cases]
     equations.assert_same_with_gradients(model(Batch.from_data_list(cases)), torch.cat(plain), list(model.parameters()))
 
