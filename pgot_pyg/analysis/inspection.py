@@ -128,7 +128,7 @@ def _differences(rows: list[CaseRow], cases: list[dict[str, Any]]) -> dict[str, 
 
 def _command(folder: Path, summary: dict[str, Any], cases: list[dict[str, Any]]) -> str | None:
     """Proposes a field that all cases have and that varies, preferring what engineers usually predict."""
-    shared = set.intersection(*(set(case["fields"]) for case in cases))
+    shared = set(summary["fields"]).intersection(*(case["fields"] for case in cases if case["fields"]))
     ranges = summary["ranges"]
     usable = [name for name in summary["fields"] if name in shared and ranges[name] and np.ptp(ranges[name]) > 0]
     usable = [name for name in usable if not _LABEL.search(name)]

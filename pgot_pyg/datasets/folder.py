@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
-from pgot_pyg.data import PATCH, MeshData
+from pgot_pyg.data import PATCH, MeshData, fingerprint
 from pgot_pyg.datasets.base import CaseDataset, Contents, Record
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.cases import CaseRow, case_table, list_cases
@@ -24,6 +24,7 @@ from pgot_pyg.io.mesh import Mesh
 from pgot_pyg.io.reading import read_all, read_mesh
 from pgot_pyg.spec import Field, Task
 
+_READING_VERSION = 1  # Raise it when the same files would give other cases.
 _VALUES = ("x", "y", "params")
 _SINGLE_PRECISION_RANGE = 1e3
 
@@ -56,11 +57,11 @@ class MeshFolder(CaseDataset):
         self.folder = Path(folder).expanduser().resolve()
         self.targets, self.inputs, self.patch = _names(targets), _names(inputs), _names(patch)
         self.params = None if params is None else _names(params)
-        self.rows = list_cases(self.folder, self.params)
+        self.rows = list_cases(self.folder, self.params, solved=True)
         super().__init__(root or pooch.os_cache("pgot_pyg"), **options)
 
     def settings(self) -> Any:
-        return [self.folder, self.targets, self.inputs, self.params, self.patch]
+        return [_READING_VERSION, self.folder, self.targets, self.inputs, self.params, self.patch]
 
     def sources(self) -> Iterable[Path]:
         table = case_table(self.folder if self.folder.is_dir() else self.folder.parent)
@@ -68,7 +69,7 @@ class MeshFolder(CaseDataset):
 
     def build(self, add: Callable[[MeshData], None]) -> Contents:
         task = self._settle_task()
-        shapes, patches = [], []
+        shapes, contents, patches = [], [], []
         bounds: dict[str, list[torch.Tensor]] = defaultdict(list)
 
         def read(row: CaseRow) -> MeshData:
@@ -80,12 +81,13 @@ class MeshFolder(CaseDataset):
 
         for case in read_all(tqdm(self.rows, "Reading cases", disable=None, delay=2, leave=False), read):
             shapes.append(_shape_key(case))
+            contents.append(fingerprint({key: case[key] for key in ("pos", *_VALUES) if key in case}))
             patches.append(set(case.patches))
             for key in _VALUES:
                 bounds[key] += [torch.stack(case[key].aminmax(dim=0))] if key in case else []
             add(case)
         extra = {
-            "placement": _place(self.rows, shapes),
+            "placement": _place(self.rows, shapes, contents),
             "patches": sorted(set.intersection(*patches)),
             "double": any(_needs_double(torch.cat(ends)) for ends in bounds.values() if ends),
         }
@@ -155,8 +157,8 @@ class MeshFolder(CaseDataset):
         def check(row: CaseRow) -> None:
             if missing := [name for name in names if name not in row.params]:
                 raise InputError(
-                    f"{row.path} has no value of {missing[0]!r}, as other cases do. Give it one in cases.csv, or "
-                    "choose the parameters with --param."
+                    f"{row.path} has no value of {missing[0]!r}, as other cases do. Give it one in cases.csv, "
+                    "set its split to 'skip', or choose the parameters with --param."
                 )
             if first.setdefault((row.path, row.time), row) is not row:
                 raise InputError(f"{row.path} has several rows in cases.csv, but holds one result. Keep one row.")
@@ -191,10 +193,10 @@ def _shape_key(case: MeshData) -> str:
     return hashlib.sha256(np.unique(points.numpy() + 0.0, axis=0).tobytes()).hexdigest()
 
 
-def _place(rows: list[CaseRow], shapes: list[str]) -> dict[str, dict[str, str | None]]:
-    """Each case's group and split. Cases are linked by the table's group, by their file, and by their shape."""
+def _place(rows: list[CaseRow], shapes: list[str], contents: list[str]) -> dict[str, dict[str, str | None]]:
+    """Each case's group and split. Cases are linked by the table's group, their file, their shape, or being copies."""
     ties: list[Sequence[Any]] = [[row.group for row in rows], [row.path for row in rows]]
-    ties += [shapes] if len(set(shapes)) > 1 else []
+    ties += [keys for keys in (shapes, contents) if len(set(keys)) > 1]
     first: dict[tuple[int, Any], int] = {}
     links = [
         (index, first.setdefault((kind, key), index))

@@ -13,19 +13,22 @@ import pandas as pd
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.files import logger, read_text
-from pgot_pyg.io.formats import FORMATS, extension, is_openfoam
-from pgot_pyg.io.layout import CASE_TABLE, find_cases, members, visible, warn_left_out
+from pgot_pyg.io.formats import FORMATS, extension, holds_fields, is_openfoam
+from pgot_pyg.io.layout import CASE_TABLE, find_cases, is_prediction, members, visible, warn_left_out
 from pgot_pyg.io.reading import read_all, time_steps
 from pgot_pyg.io.tables import Table, find_table
 
 MAX_TABLE_BYTES = 64 * 2**20
 TIME = "time"
+_SKIP = "skip"
+_RESERVED = ("file", "split", "group")
 _FILE = re.compile(r"file[-_ ]?(name)?", re.IGNORECASE)
 _QUANTITY = r"[-+]?[\d.,]*\d\s*(?:[%°]\w?|\s[^\d\s].*|[a-zA-Z]+/\w+)"
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
+    _SKIP: _SKIP,
     "": None,
 }
 
@@ -51,13 +54,14 @@ class CaseRow:
     time: float | None = None
 
 
-def list_cases(source: str | Path, params: Sequence[str] | None = None) -> list[CaseRow]:
+def list_cases(source: str | Path, params: Sequence[str] | None = None, *, solved: bool = False) -> list[CaseRow]:
     """The cases of a folder or of one file, with a time series unrolled into its steps.
 
     Args:
         source: A folder, or one case. One case takes its rows from the ``cases.csv`` beside it, if there are any.
         params: The columns to read as parameters, in any letter case; they take the spelling given here. By
             default, all the numeric ones.
+        solved: Pass over bare meshes, such as STL files, that lie beside results.
     """
     source = Path(source)
     if not source.exists():
@@ -69,21 +73,38 @@ def list_cases(source: str | Path, params: Sequence[str] | None = None) -> list[
     table = case_table(folder)
     if single:
         rows = _read_rows(table, params, only=source) if table and params != () else []
-        rows = rows or [CaseRow(source, _stem(source))]
+        rows = [replace(row, split=None) for row in rows] or [CaseRow(source, _stem(source))]
     else:
         found, others = find_cases(folder)
         if table:
             rows = _read_rows(table, params)
-            used = {piece for path in {row.path for row in rows} for piece in (path, *members(path))}
-            used |= {parent for inner in {path.parent for path in used} for parent in (inner, *inner.parents)}
-            warn_left_out((path for path in found if path not in used), folder, f"as {table.name} has no row for them")
+            rows = [row for row in rows if row.split != _SKIP] + _without_a_row(rows, found + others, table)
         else:
-            rows = [CaseRow(path, _stem(path)) for path in found]
+            bare = (
+                {path for path in found if not holds_fields(path)} if solved and any(map(holds_fields, found)) else ()
+            )
+            rows = [CaseRow(path, _stem(path)) for path in found if path not in bare]
+            warn_left_out(sorted(bare), folder, "as their format holds no results")
             warn_left_out(others, folder, f"as cases are either files or sub-folders. A {CASE_TABLE} can list both")
         if not rows:
-            remedy = "Add one row per case" if table else f"Add one file per case, as one of: {' '.join(FORMATS)}"
+            remedy = "Add one row per case" if table else f"Add one result per case, as one of: {' '.join(FORMATS)}"
             raise InputError(f"{table or folder} holds no cases. {remedy}.")
     return _with_unique_names(_unroll(rows))
+
+
+def _without_a_row(rows: list[CaseRow], found: list[Path], table: Path) -> list[CaseRow]:
+    """A file like those that the table lists is a case all the same, with empty cells. Any other is a stray."""
+    listed = {row.path for row in rows}
+    used = {piece for path in listed for piece in (path, *members(path))}
+    used |= {parent for inner in {path.parent for path in used} for parent in (inner, *inner.parents)}
+    kinds = {_kind(path) for path in listed if path.parent == table.parent}
+    rest = [path for path in found if path not in used]
+    warn_left_out((path for path in rest if _kind(path) not in kinds), table.parent, "as they have no row in the table")
+    return [CaseRow(path, _stem(path)) for path in rest if _kind(path) in kinds]
+
+
+def _kind(path: Path) -> str:
+    return "folder" if path.is_dir() else extension(path)
 
 
 def case_table(folder: Path) -> Path | None:
@@ -106,11 +127,13 @@ def _read_rows(path: Path, params: Sequence[str] | None, only: Path | None = Non
         raise InputError(f"{path} has no 'file' column. Add a header line such as: file,speed,angle")
     cells = table.cells()
     keys = ["file" if _FILE.fullmatch(name) else name.casefold() for name in table.names]
-    if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
+    spelled = [key if key in (*_RESERVED, TIME) else name for key, name in zip(keys, table.names, strict=True)]
+    if repeated := [key for key, count in Counter(spelled).items() if key and count > 1]:
         raise InputError(f"{path} has two columns named {repeated[0]!r}. Rename or remove one.")
-    text = {key: cells.iloc[:, keys.index(key)].to_dict() for key in ("file", "split", "group") if key in keys}
+    text = {key: cells.iloc[:, keys.index(key)].to_dict() for key in _RESERVED if key in keys}
     rest = cells.loc[:, [key not in text and (key != "" or index > 0) for index, key in enumerate(keys)]]
-    values = _parameters(table, rest, params).to_dict("index")
+    skipped = [line for line, split in text.get("split", {}).items() if split.casefold() == _SKIP and only is None]
+    values = _parameters(table, rest.drop(skipped), params).to_dict("index")
     resolve = _Resolver(path.parent)
     if only is not None:
         cells = cells[[resolve(file) == only for file in text["file"].values()]]
@@ -121,7 +144,7 @@ def _read_rows(path: Path, params: Sequence[str] | None, only: Path | None = Non
             cause = f"there is no file {written!r} in {path.parent}" if written else "the 'file' cell is empty"
             raise InputError(f"{path}, line {line}: {cause}. Correct the row, or remove it.")
         if split.casefold() not in _SPLITS:
-            raise InputError(f"{path}, line {line}: unknown split {split!r}. Write train, val or test.")
+            raise InputError(f"{path}, line {line}: unknown split {split!r}. Write train, val, test or skip.")
         name = "_".join([*Path(written.replace("\\", "/")).parent.parts, _stem(file)]).lstrip("./_") or _stem(file)
         own = {key: value for key, value in values.get(line, {}).items() if not pd.isna(value)}
         group = _folded(text.get("group", {}).get(line, "")) or None
@@ -144,8 +167,10 @@ def _parameters(table: Table, cells: pd.DataFrame, wanted: Sequence[str] | None)
         raise InputError(f"{table.path} has a column without a name. Name it in the header, or remove it.")
     if wanted is not None:
         spelling = {name.casefold(): name for name in (TIME, *wanted)}
-        cells = cells.loc[:, [name.casefold() in spelling for name in cells]]
-        cells = cells.rename(columns=lambda name: spelling[name.casefold()])
+        alike = Counter(name.casefold() for name in cells)  # Letter case counts where it tells R from r.
+        loose = [name for name in cells if alike[name.casefold()] == 1 and name not in wanted]
+        cells = cells.rename(columns={name: spelling.get(name.casefold(), name) for name in loose})
+        cells = cells.loc[:, cells.columns.isin([TIME, *wanted])]
     values = table.values(cells)
     for name, column in cells.items():
         filled, numeric = column != "", values[name].abs() < float("inf")
@@ -166,10 +191,13 @@ class _Resolver:
 
     def __call__(self, written: str) -> Path | None:
         path = self.folder / written.replace("\\", "/")
-        if not written or os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        if not written or os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return path if written else None
         matches = self.spellings(path.parent).get(_folded(path.name), [])
-        return matches[0] if len(matches) == 1 else None
+        if len(matches) > 1:  # The result, rather than its geometry, the folder of its pieces or a prediction.
+            results = [file for file in matches if file.is_file() and extension(file) in FORMATS]
+            matches = [file for file in results if holds_fields(file) and not is_prediction(file)] or matches
+        return matches[0] if len(matches) == 1 else path if os.path.isdir(path) else None  # noqa: PTH112
 
     @staticmethod
     def _spellings(folder: Path) -> dict[str, list[Path]]:

@@ -57,6 +57,11 @@ def _axes(mesh: Mesh, task: Task) -> list[int]:
             f"{mesh.path} extends in {3 - len(mesh.flat_axes)} directions, but the other cases or the model have "
             f"{task.pos_dim}. Export a flat mesh, in a plane where x, y or z is constant."
         )
+    if spare and task.flat_axis not in (None, *mesh.flat_axes):
+        raise InputError(
+            f"{mesh.path} lies in a plane of constant {'xyz'[mesh.flat_axes[-1]]}, but the model's cases have constant "
+            f"{'xyz'[task.flat_axis or 0]}. Turn it into their plane."
+        )
     dropped = sorted(mesh.flat_axes, key=lambda axis: (axis == task.flat_axis, axis), reverse=True)[:spare]
     return [axis for axis in range(3) if axis not in dropped]
 

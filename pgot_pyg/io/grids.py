@@ -12,6 +12,7 @@ from vtkmodules.vtkFiltersCore import vtkAppendFilter, vtkExtractCells
 Location = Literal["point", "cell"]
 LOCATIONS: tuple[Location, ...] = ("point", "cell")
 SIMPLICES = (pv.CellType.VERTEX, pv.CellType.LINE, pv.CellType.TRIANGLE, pv.CellType.TETRA)
+_VTK_OWN = ("vtkOriginal", "vtkGhost")
 CELL_TYPES = {
     (1, 2): pv.CellType.LINE,
     (1, 3): pv.CellType.QUADRATIC_EDGE,
@@ -48,7 +49,7 @@ def dimension(grid: pv.UnstructuredGrid) -> int:
 def arrays(grid: pv.DataSet, location: Location) -> dict[str, np.ndarray]:
     """The numeric fields ``[count, components]`` of a grid, without VTK's own."""
     data = attributes(grid, location)
-    found = {name: np.asarray(data[name]) for name in data.keys() if not name.startswith("vtk")}  # noqa: SIM118
+    found = {name: np.asarray(data[name]) for name in data.keys() if not name.startswith(_VTK_OWN)}  # noqa: SIM118
     return {
         name: values.reshape(len(values), -1)
         for name, values in found.items()

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pgot_pyg.errors import InputError
-from pgot_pyg.io.files import MAX_TEXT_BYTES, check_size, logger, some_names
+from pgot_pyg.io.files import MAX_TEXT_BYTES, check_size, head, logger, some_names
 from pgot_pyg.io.formats import FORMATS, OPENFOAM, Holds, extension, format_of, is_openfoam
 from pgot_pyg.io.formats.points import looks_like_points
 
 CASE_TABLE = "cases.csv"
+PREDICTION_MARK = "pgot_prediction"
+PREDICTION_TABLE_START = b"case,file,novel,"
 
 ABAQUS_INCLUDE = r'(?im)^\*INCLUDE *, *INPUT *= *"?([^"\n\r]+).*'
 NASTRAN_INCLUDE = r"""(?im)^INCLUDE +['"]([^'"]+).*"""
@@ -64,9 +66,18 @@ def visible(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__MACOSX")))
 
 
+def is_prediction(path: Path) -> bool:
+    """Whether this package wrote the file, which is then no solver's result."""
+    if extension(path) not in (".vtu", ".csv") or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    start = head(path)
+    return f'Name="{PREDICTION_MARK}"'.encode() in start or start.startswith(PREDICTION_TABLE_START)
+
+
 def _whole_files(folder: Path) -> list[Path]:
-    """The files directly in ``folder`` that have a known extension and are not pieces of another."""
+    """The files directly in ``folder`` that have a known extension, and are neither predictions nor pieces."""
     known = [file for file in visible(folder) if extension(file) in FORMATS and not file.is_dir()]
+    known = [file for file in known if not is_prediction(file)]
     pieces = {piece for file in known for piece in _pieces(file)}
     return [file for file in known if file not in pieces and file.name.lower() != CASE_TABLE]
 
@@ -92,7 +103,10 @@ def case_files(folder: Path) -> list[Path]:
 
 
 def find_cases(folder: Path) -> tuple[list[Path], list[Path]]:
-    """A folder's files or its sub-folders, whichever hold more cases; and then the others."""
+    """A folder's files or its sub-folders, whichever hold more cases; and then the others.
+
+    Predictions are cases only where there is nothing else.
+    """
     kinds = {file: _holds(file) for file in _whole_files(folder)}
     found = {extension(file) for file, kind in kinds.items() if kind is not None}
     # Where all cases are files of one kind, another of that kind is a bad case rather than a note.
@@ -101,6 +115,8 @@ def find_cases(folder: Path) -> tuple[list[Path], list[Path]]:
     taken |= {parent for inner in taken for parent in inner.parents}
     inner = [entry for entry in visible(folder) if entry.is_dir() and entry not in taken]
     folders = [entry for entry in inner if is_openfoam(entry) or case_files(entry)]
+    if not files and not folders:
+        return [file for file in visible(folder) if extension(file) == ".vtu" and is_prediction(file)], []
     return (files, folders) if len(files) >= len(folders) else (folders, files)
 
 

@@ -24,6 +24,7 @@ from pgot_pyg.io.grids import (
 from pgot_pyg.io.vectors import split_vectors
 
 KINDS = ("point cloud", "curve", "surface", "volume")
+WITH_GHOSTS = "pgot_stored_points"  # A block's count of points before its ghost cells were removed.
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ def assemble(path: Path, parts: Iterable[tuple[str, pv.UnstructuredGrid]]) -> Me
         raise ValueError("it holds no points")
     top = max(own for _, _, own in blocks)
     body = [(name, grid) for name, grid, own in blocks if own == top]
-    mesh = Mesh(path, join(grid for _, grid in body), stored_points=sum(grid.n_points for _, grid, _ in blocks))
+    stored = sum(int(grid.field_data.get(WITH_GHOSTS, [grid.n_points])[0]) for _, grid, _ in blocks)
+    mesh = Mesh(path, join(grid for _, grid in body), stored_points=stored)
     return with_patches(mesh, [(name, grid) for name, grid, own in blocks if own < top or len(body) > 1])
 
 

@@ -111,9 +111,7 @@ def _call(kind: Format, function: str, path: Path, *arguments: Any) -> Any:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-        raise InputError(
-            f"{path} cannot be read as {kind.name}: {cause}. If it is damaged or cut short, export or copy it again."
-        ) from error
+        raise InputError(f"{path} cannot be read as {kind.name}: {cause}. {kind.remedy}.") from error
 
 
 def _combine(folder: Path, meshes: list[Mesh], picking: bool) -> Mesh:

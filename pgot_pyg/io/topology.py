@@ -16,6 +16,8 @@ from pgot_pyg.io.mesh import Mesh
 
 _SAME_POINT = 1e-13
 _ON_PATCH = 1e-5
+_ON_PLANE = 1e-3
+_ON_AXIS = 1e-6
 _ID = "id"
 
 
@@ -70,7 +72,24 @@ class Topology:
             skin = _apply(vtkDataSetSurfaceFilter(), body).cast_to_unstructured_grid()
             faces = self._triangulate(skin, 2)[0] if skin.n_cells else np.zeros((0, 3), dtype=np.int64)
         face = label_rows(np.sort(self.place[faces], axis=1))
-        return faces[np.bincount(face)[face] == 1]
+        faces = faces[np.bincount(face)[face] == 1]
+        return faces if self.mesh.dimension == 2 else faces[~self._front_or_back(faces)]
+
+    def _front_or_back(self, faces: np.ndarray) -> np.ndarray:
+        """The faces that only close a slab or wedge one cell thick, which is how OpenFOAM stores a 2D problem.
+
+        All points of such a mesh lie on two planes that mirror each other along one axis.
+        """
+        found, points = [], self.mesh.points
+        offsets = points - (points.min(axis=0) + points.max(axis=0)) / 2
+        on_skin = np.isin(self.place, self.place[faces])
+        for axis in range(3) if on_skin[self.simplices].all() else ():
+            across = np.column_stack([np.delete(offsets, axis, axis=1) / self.extent, np.ones(len(points))])
+            depth = np.abs(offsets[:, axis])
+            if np.abs(across @ np.linalg.lstsq(across, depth)[0] - depth).max() < _ON_PLANE * depth.max():
+                sides = offsets[faces, axis] / depth.max()
+                found.append((sides > -_ON_AXIS).all(axis=1) | (sides < _ON_AXIS).all(axis=1))
+        return found[0] if len(found) == 1 else np.zeros(len(faces), dtype=bool)
 
     def patch_masks(self, facets: np.ndarray) -> dict[str, np.ndarray]:
         """For each patch on the wall, the facets whose corners all belong to one of its cells."""
@@ -101,13 +120,17 @@ class Topology:
 
     def to_cells(self, values: np.ndarray) -> np.ndarray:
         """The mean over the points of each cell."""
-        grid = self.mesh.grid
-        corners = _incidence(cell_starts(grid), grid.cell_connectivity, grid.n_points)[self.top]
-        return (corners @ values) / corners.sum(axis=1)[:, None]
+        return cell_means(self.mesh.grid, values)[self.top]
 
     def _cells_by_points(self) -> csr_array:
         grid = self.mesh.grid
         return _incidence(cell_starts(grid), self.place[grid.cell_connectivity], grid.n_points)[self.top]
+
+
+def cell_means(grid: pv.UnstructuredGrid, values: np.ndarray) -> np.ndarray:
+    """The mean of point values ``[V, ...]`` over each of a grid's cells."""
+    corners = _incidence(cell_starts(grid), grid.cell_connectivity, grid.n_points)
+    return ((corners @ values).T / np.maximum(corners.sum(axis=1), 1)).T
 
 
 def _incidence(starts: np.ndarray, points: np.ndarray, count: int) -> csr_array:

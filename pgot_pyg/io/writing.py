@@ -13,14 +13,14 @@ from pgot_pyg.data import MeshData
 from pgot_pyg.errors import InputError
 from pgot_pyg.geometry.topology import as_array
 from pgot_pyg.io.convert import sample_location
-from pgot_pyg.io.files import head, replacing
+from pgot_pyg.io.files import replacing
 from pgot_pyg.io.formats.vtk import raising
 from pgot_pyg.io.grids import SIMPLICES, cell_dimensions, lattice, make_grid, skeleton
-from pgot_pyg.io.layout import members
+from pgot_pyg.io.layout import PREDICTION_MARK, members
+from pgot_pyg.io.layout import is_prediction as is_prediction
 from pgot_pyg.io.mesh import Mesh
+from pgot_pyg.io.topology import cell_means
 from pgot_pyg.spec import Task
-
-_MARK = "pgot_prediction"
 
 
 def write_mesh(mesh: Mesh, fields: Mapping[str, Tensor], task: Task, path: str | Path) -> None:
@@ -28,7 +28,8 @@ def write_mesh(mesh: Mesh, fields: Mapping[str, Tensor], task: Task, path: str |
 
     Args:
         mesh: What the fields were predicted on.
-        fields: One row per sample. Where samples are cells, a field with one row per point is point data.
+        fields: One row per sample. Where samples are cells, a field with one row per point is point data. A cell
+            field that was learned at the points is written on both.
         task: Says which patches and which samples were used.
         path: The .vtu file.
     """
@@ -36,21 +37,18 @@ def write_mesh(mesh: Mesh, fields: Mapping[str, Tensor], task: Task, path: str |
     if path.exists() and any(path.samefile(file) for file in members(mesh.path)):
         raise InputError(f"Writing {path} would overwrite the mesh that it is predicted from. Choose another folder.")
     grid, top = skeleton(mesh.grid), cell_dimensions(mesh.grid) == mesh.dimension
+    on_cells = {item.name for item in task.targets if item.location == "cell" and mesh.dimension}
     for name, tensor in fields.items():
         values = _writable(tensor)
-        if sample_location(task) == "cell" and len(values) == top.sum():
-            spread = np.full((grid.n_cells, *values.shape[1:]), np.nan)
-            spread[top] = values
-            grid.cell_data.set_array(spread, name)
-        else:
+        if sample_location(task) == "point" or len(values) != top.sum():
             grid.point_data.set_array(values, name)
-    grid.field_data[_MARK] = [1]
+            if name not in on_cells:
+                continue
+            values = cell_means(mesh.grid, values)[top]
+        spread = np.full((grid.n_cells, *values.shape[1:]), np.nan)
+        spread[top] = values
+        grid.cell_data.set_array(spread, name)
     _save(grid, path)
-
-
-def is_prediction(path: Path) -> bool:
-    """Whether ``write_mesh`` wrote this file, which can then be replaced without losing a solver's result."""
-    return path.is_file() and f'Name="{_MARK}"'.encode() in head(path)
 
 
 def write_case(case: MeshData, fields: Mapping[str, Tensor], path: str | Path) -> None:
@@ -76,6 +74,7 @@ def _writable(tensor: Tensor) -> np.ndarray:
 
 
 def _save(grid: pv.UnstructuredGrid, path: Path) -> None:
+    grid.field_data[PREDICTION_MARK] = [1]
     for data in (grid.point_data, grid.cell_data):
         for array in [data.GetAbstractArray(index) for index in range(len(data))]:
             array.SetName(html.escape(array.GetName()))  # VTK writes names into its XML as they are.

@@ -4,7 +4,7 @@ import pyvista as pv
 import torch
 from torch_geometric.data import Batch
 
-from pgot_pyg import InputError
+from pgot_pyg import InputError, io
 from pgot_pyg.datasets import MeshFolder
 from tests.io.meshes import box, write_series
 
@@ -28,7 +28,7 @@ def groups(dataset):
 
 
 def test_a_folder_gives_its_only_field_and_is_not_written_to(folder):
-    (folder / "cases.csv").write_text("file,u,split\nc2.vtu,20,\nc0.vtu,5,test\n")
+    (folder / "cases.csv").write_text("file,u,split\nc2.vtu,20,\nc0.vtu,5,test\nc1.vtu,,skip\nc3.vtu,,skip\n")
     before = sorted(folder.rglob("*"))
     dataset = MeshFolder(folder)
     assert sorted(folder.rglob("*")) == before
@@ -39,14 +39,14 @@ def test_a_folder_gives_its_only_field_and_is_not_written_to(folder):
 
 
 def test_the_cache_serves_until_a_file_or_the_table_changes(folder, monkeypatch):
-    (folder / "cases.csv").write_text("file,u\nc0.vtu,1\n")
+    (folder / "cases.csv").write_text("file,u\nc0,1\nc1,1\nc2,1\nc3,1\n")
     MeshFolder(folder)
     with monkeypatch.context() as patch:
         patch.delattr("pgot_pyg.datasets.folder.read_mesh")
         assert MeshFolder(folder)[0].pos.max() == 1
     plate(7).save(folder / "c0.vtu")
     assert MeshFolder(folder)[0].pos.max() == 7
-    (folder / "cases.csv").write_text("file,u\nc0.vtu,2\n")
+    (folder / "cases.csv").write_text("file,u\nc0,2\nc1,1\nc2,1\nc3,1\n")
     assert MeshFolder(folder)[0].params.item() == 2
 
 
@@ -109,14 +109,30 @@ def test_groups_series_and_shapes_link_cases(folder):
     (folder / "cases.csv").write_text("file,split\nc0.vtu,train\nc1.vtu,train\ntwin.vtu,test\n")
     with pytest.raises(InputError, match=r"c1.vtu in train and twin.vtu in test"):
         MeshFolder(folder)
-    (folder / "cases.csv").write_text("file,u\nc1.vtu,1\ntwin.vtu,2\n")
-    assert groups(MeshFolder(folder)) == [["c1"], ["twin"]]
+
+
+def test_on_one_geometry_only_copies_are_linked(tmp_path):
+    for name, factor in {"a": 1, "a - Copy": 1, "b": 2}.items():
+        grid = plate(1)
+        grid["p"] *= factor
+        grid.save(tmp_path / f"{name}.vtu")
+    assert groups(MeshFolder(tmp_path)) == [["a - Copy", "a"], ["b"]]
+
+
+def test_predictions_and_bare_geometry_beside_the_results_are_not_learned_from(folder):
+    task, mesh = MeshFolder(folder).task, io.read_mesh(folder / "c0.vtu")
+    for path in ("c0_1.vtu", "out/c0.vtu"):
+        io.write_mesh(mesh, {"p": torch.zeros(9, 1)}, task, folder / path)
+    (folder / "predictions.csv").write_text("case,file,novel,x,y\nc0_1,c0.vtu,no,1,2\n")
+    pv.Sphere().save(folder / "c0.stl")
+    assert [record.name for record in MeshFolder(folder).records] == ["c0", "c1", "c2", "c3"]
+    assert [row.name for row in io.list_cases(folder / "out")] == ["c0"]
 
 
 @pytest.mark.parametrize(
     ("table", "params", "cause"),
     [
-        ("file,u\nc0.vtu,1\nc1.vtu,\n", None, "c1.vtu has no value of 'u'"),
+        ("file,u\nc0.vtu,1\nc1.vtu,\n", None, "c1.vtu has no value of 'u'.* Likewise: c2.vtu, c3.vtu"),
         ("file,u\nc0.vtu,1\nc0.vtu,2\n", None, "c0.vtu has several rows"),
         ("file,u\nc0.vtu,1\n", ["speed"], "no parameter 'speed'. Its parameters: u"),
     ],

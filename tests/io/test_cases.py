@@ -18,13 +18,25 @@ def test_names_are_unique_file_names(tmp_path):
     assert [(row.name, row.params["u"]) for row in rows] == [("a_1", 1), ("b", 2), ("a_3", 3)]
     assert [row.name for row in io.list_cases(tmp_path / "a.vtu")] == ["a_1", "a_3"]
     rows = listing(tmp_path, "file\nr1/f.vtu\nr2\\f.vtu\na.vtu\na.stl\n", ["r1/f.vtu", "r2/f.vtu", "a.stl"])
-    assert [row.name for row in rows] == ["r1_f", "r2_f", "a_vtu", "a_stl"]
+    assert [row.name for row in rows] == ["r1_f", "r2_f", "a_vtu", "a_stl", "b"]
 
 
-def test_what_is_left_out_is_named(tmp_path, caplog):
-    rows = listing(tmp_path, ",file,u,note\n0,a.vtu,1,coarse mesh\n")
-    assert [row.params for row in rows] == [{"u": 1}]
-    assert "b.vtu" in caplog.text and "'note'" in caplog.text
+def test_a_file_without_a_row_is_a_case_unless_it_is_of_another_kind(tmp_path, caplog):
+    table = ",file,u,note,split\n0,a.vtu,1,coarse mesh\n1,c.vtu,failed,diverged,skip\n"
+    rows = listing(tmp_path, table, ["a.vtu", "b.vtu", "c.vtu", "cad.stl"])
+    assert [(row.name, row.params) for row in rows] == [("a", {"u": 1}), ("b", {})]
+    assert "cad.stl" in caplog.text and "'note'" in caplog.text
+
+
+def test_letter_case_tells_parameters_apart_only_where_it_must(tmp_path):
+    table = "file,R,r,SPEED\na.vtu,2,1,9\n"
+    assert listing(tmp_path, table)[0].params == {"R": 2, "r": 1, "SPEED": 9}
+    assert listing(tmp_path, table, params=["r", "speed"])[0].params == {"r": 1, "speed": 9}
+
+
+def test_a_name_without_its_extension_means_the_result(tmp_path):
+    (row,) = listing(tmp_path, "file\na\n", ["a.vtm", "a.stl", "a/a_0.vtu"])[:1]
+    assert row.path.name == "a.vtm"
 
 
 @pytest.mark.parametrize(
@@ -35,7 +47,7 @@ def test_what_is_left_out_is_named(tmp_path, caplog):
         ("file,u\na.vtu,10 m/s\nb.vtu,20 m/s\n", "line 2: column 'u' holds '10 m/s'"),
         ("file,u\na.vtu,1\nb.vtu,nan\n", "line 3: column 'u'"),
         ("file,split\na.vtu,holdout\n", "unknown split 'holdout'"),
-        ("file,u,U\na.vtu,1,2\n", "two columns"),
+        ("file,u,u\na.vtu,1,2\n", "two columns"),
         ("name,u\na.vtu,1\n", "no 'file' column"),
         ("file,u\n", "holds no cases"),
     ],

@@ -8,6 +8,7 @@ from vtkmodules.vtkFiltersGeometry import vtkLinearToQuadraticCellsFilter
 from pgot_pyg import InputError, MeshData, io
 from pgot_pyg.geometry.measures import point_measures, simplex_measures
 from pgot_pyg.spec import Field, Task
+from pgot_pyg.transforms.wall import see_wall
 from tests.io.meshes import box, linear
 
 P = (Field("p"),)
@@ -97,6 +98,36 @@ def test_cell_fields_are_averaged_to_points_across_seams(tmp_path):
     case = io.to_case(stored(tmp_path, pv.MultiBlock(blocks)), Task((Field("s", location="cell"), *P)))
     assert np.array_equal(case.y[:, 0], (1 + np.sign(case.pos[:, 0].numpy() - 1)) / 2)
     assert np.array_equal(case.y[:, 1], linear(case.pos))
+
+
+def test_a_cell_field_learned_at_the_points_is_also_written_on_the_cells(tmp_path):
+    mesh, task = stored(tmp_path, box()), Task((Field("s", location="cell"), *P))
+    values = torch.from_numpy(linear(mesh.points))[:, None]
+    io.write_mesh(mesh, {"s": values, "p": values}, task, tmp_path / "result.vtu")
+    result = pv.read(tmp_path / "result.vtu")
+    assert (result.point_data.keys(), result.cell_data.keys()) == (["s", "p"], ["s"])
+    assert np.allclose(result.cell_data["s"], linear(result.cell_centers().points))
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_the_front_and_back_of_a_mesh_one_cell_thick_are_no_walls(tmp_path, axis):
+    grid = box(5, 5, 2, size=(2, 1, 0.01), origin=(0, 0, 7))
+    grid.points = np.roll(grid.points, axis, axis=1).astype(np.float32)
+    case = io.to_case(stored(tmp_path, grid), Task(P))
+    x, y, _ = case.pos.roll(-axis, 1).T
+    assert torch.allclose(see_wall(case).distance, torch.stack([x, 2 - x, y, 1 - y]).amin(0))
+
+
+def test_nor_are_the_sides_of_a_wedge(tmp_path):
+    grid = box(5, 5, 2, size=(2, 1, 0.1), origin=(0, 0, -0.05))
+    grid.points[:, 2] *= grid.points[:, 1]
+    case = io.to_case(stored(tmp_path, grid), Task(P))
+    assert float(simplex_measures(case.pos, case.facets).sum()) == pytest.approx(2 * 0.1 + 2 * 0.05)
+
+
+def test_a_flat_mesh_in_another_plane_than_the_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="constant y, but the model's cases have constant z"):
+        io.to_case(stored(tmp_path, box(ny=1)), Task(P, pos_dim=2, flat_axis=2))
 
 
 def test_a_patch_marks_its_own_facets_only(tmp_path):

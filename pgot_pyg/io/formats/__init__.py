@@ -30,6 +30,7 @@ class Format:
         holds: What it is mostly used for.
         times: ``module:function`` that lists a file's time steps, for formats that can hold a series.
         fragile: Whether a damaged file can crash the reader, which then runs in a process of its own.
+        remedy: What to do if it cannot be read.
     """
 
     name: str
@@ -37,24 +38,26 @@ class Format:
     holds: Holds = Holds.RESULTS
     times: str | None = None
     fragile: bool = False
+    remedy: str = "If it is damaged or cut short, export or copy it again"
 
 
 VTK = Format("VTK", "vtk:read_vtk")
 OPENFOAM = Format("OpenFOAM", "solvers:read_openfoam", times="solvers:openfoam_times", fragile=True)
 TECPLOT = Format("Tecplot", "tecplot:read_tecplot", times="tecplot:tecplot_times")
 NASTRAN = Format("Nastran", "nastran:read_nastran", Holds.GEOMETRY)
-FLUENT_MESH = Format("Fluent", "solvers:read_legacy_fluent", Holds.GEOMETRY, fragile=True)
+_FROM_FLUENT = "Open it in Fluent, and export it as .cas.h5, CGNS or EnSight"
+FLUENT_MESH = Format("Fluent", "solvers:read_legacy_fluent", Holds.GEOMETRY, fragile=True, remedy=_FROM_FLUENT)
 POINTS = Format("point table", "points:read_points", Holds.TABLE)
 
 _BY_EXTENSIONS = {
     ".vtu .vtp .vtk .vts .vtr .vti .vtm .vtmb .pvtu .pvtp .pvts .pvtr .pvti": VTK,
-    ".pvd .vtkhdf": Format("VTK", "vtk:read_vtk", times="vtk:vtk_times"),
+    ".pvd .vtkhdf .hdf": Format("VTK", "vtk:read_vtk", times="vtk:vtk_times"),
     ".foam .openfoam": OPENFOAM,
     ".case .encas": Format("EnSight", "solvers:read_ensight", times="solvers:ensight_times", fragile=True),
     ".cgns": Format("CGNS", "solvers:read_cgns", times="solvers:cgns_times", fragile=True),
-    ".cas": Format("Fluent", "solvers:read_legacy_fluent", fragile=True),
+    ".cas": Format("Fluent", "solvers:read_legacy_fluent", fragile=True, remedy=_FROM_FLUENT),
     ".cas.h5 .dat.h5": Format("Fluent", "solvers:read_fluent", fragile=True),
-    ".e .exo .ex2 .exii": Format("Exodus", "solvers:read_exodus", times="solvers:exodus_times", fragile=True),
+    ".e .exo .ex2 .exii .g .gen": Format("Exodus", "solvers:read_exodus", times="solvers:exodus_times", fragile=True),
     ".xdmf .xmf": Format("XDMF", "solvers:read_xdmf", times="solvers:xdmf_times", fragile=True),
     ".tec .tp .plt": TECPLOT,
     ".su2": Format("SU2", "su2:read_su2", Holds.GEOMETRY),
@@ -70,7 +73,7 @@ _BY_EXTENSIONS = {
 FORMATS = {extension: kind for extensions, kind in _BY_EXTENSIONS.items() for extension in extensions.split()}
 
 _BY_CONTENT = [
-    (".dat .txt", rb"(?im)^(\xef\xbb\xbf)?[ \t]*VARIABLES\s*=|\A#!TDV", TECPLOT),
+    (".dat .txt", rb"(?im)^(\xef\xbb\xbf)?[ \t]*VARIABLES\s*[=\"]|\A#!TDV", TECPLOT),
     (".dat", rb"(?im)^(BEGIN BULK|GRID[ ,*]+\d)", NASTRAN),
     (".msh", rb"\A\s*\(", FLUENT_MESH),
 ]
@@ -79,6 +82,11 @@ _BY_CONTENT = [
 def extension(path: Path) -> str:
     """In lower case, and with both parts of ``.cas.h5``."""
     return "".join(path.suffixes[-2:] if path.suffix.lower() == ".h5" else [path.suffix]).lower()
+
+
+def holds_fields(path: Path) -> bool:
+    """False for the formats that store a bare mesh."""
+    return extension(path) not in (".stl", ".obj", ".su2", ".inp", ".bdf", ".nas", ".fem")
 
 
 def is_openfoam(folder: Path) -> bool:

@@ -21,7 +21,7 @@ _FAMILIES = [
     (1, r"(?:T[23]D|R2D|RAX|RB[23]D|DC1D)(\d)"),
 ]
 _BEAM = r"(?:B[23]|PIPE[23]|SAX)(\d)"
-_SHAPELESS = r"MASS|ROTARYI|SPRING|DASHPOT|CONN|DCOUP|GAP|HEATCAP|JOINT"
+_SHAPELESS = r"MASS|ROTARYI|SPRING|DASHPOT|CONN|DCOUP|GAP|HEATCAP|JOINT|D$"
 
 
 @dataclass
@@ -34,9 +34,7 @@ class _Part:
 
     def add(self, keyword: str, options: dict[str, str], body: str) -> None:
         if keyword == "NODE":
-            self.nodes.append(rows := rows_of(body, width=7)[:, :4])
-            if np.isnan(rows[:, 2]).any():
-                raise ValueError("a node has fewer than two coordinates")
+            self.nodes.append(rows := rows_of(re.sub(r",[ \t]*(?=,)", ",0", body), width=7)[:, :4])  # A blank is 0.
             self.sets["NSET", options.get("NSET", "")].append(rows[:, 0])
         elif keyword == "ELEMENT" and (shape := _shape(options["TYPE"].upper())):
             rows = numbers(body).reshape(-1, shape[1] + 1)

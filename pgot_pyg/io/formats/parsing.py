@@ -14,8 +14,9 @@ Blocks = list[tuple[int, np.ndarray]]
 
 
 def numbers(text: str) -> np.ndarray:
-    """All numbers of a text, between spaces or commas, also with Fortran's ``1D+03``."""
+    """All numbers of a text, between spaces or commas, also with Fortran's ``1D+03`` and ``1.0-100``."""
     text = text.translate(str.maketrans(",dD", " ee")).strip()
+    text = re.sub(r"-(?<=\d-)(?=\d{3}(?!\S))", "e-", text)
     return np.fromstring(text, sep=" ") if text else np.zeros(0)
 
 

@@ -16,7 +16,7 @@ from pgot_pyg.io.tables import SPACES, Table, find_table, split_line
 _WORD = r"(?:coord\.)?(?:coord(?:inate)?s?|coor|pos(?:ition)?|loc(?:ation)?|points?|centroid)"
 _COORDINATE = re.compile(
     rf"(?:(?P<x>[xyz])(?:[-_ ]?{_WORD})?|{_WORD}[-_ :.\[]?(?P<y>[xyz])\]?|points[:_](?P<zero>[012])"
-    r"|(?:coord\.)?coor(?P<one>[123]))(?:\s*[(\[].*[)\]]|/\w+)?",
+    r"|(?:coord\.)?coor(?P<one>[123]))(?P<unit>\s*[(\[].*[)\]]|/\w+|[_, ]+[mc]?m)?",
     re.IGNORECASE,
 )
 _NUMBERING = re.compile(r"(point|node|cell|global)[-_ ]?(id|index|number|label)|node|id|index|", re.IGNORECASE)
@@ -27,17 +27,22 @@ _POSITIONS = ("pos", "points", "positions", "coords", "coordinates", "xyz", "xy"
 _CELLS = ("cells", "faces", "triangles", "elements")
 
 
-def axis_of(name: str) -> int | None:
-    """Which coordinate a column is, by the names that solvers give them."""
-    if not (match := _COORDINATE.fullmatch(name.strip())):
-        return None
-    kind = str(match.lastgroup)
+def _axis(match: re.Match[str]) -> int:
+    kind = next(kind for kind in ("x", "y", "zero", "one") if match[kind])
     return {"zero": "012", "one": "123"}.get(kind, "xyz").index(match[kind].lower())
 
 
 def coordinate_columns(names: list[str]) -> dict[int, int]:
-    """The first column of each axis."""
-    return {axis: index for index, name in reversed(list(enumerate(names))) if (axis := axis_of(name)) is not None}
+    """The first column of each axis. A bare name goes before ``x/c`` or ``Y(O2)``."""
+    found = [(match, index) for index, name in enumerate(names) if (match := _COORDINATE.fullmatch(name.strip()))]
+    found.sort(key=lambda pair: (bool(pair[0]["unit"]), pair[1]), reverse=True)
+    return {_axis(match): index for match, index in found}
+
+
+def field_columns(names: list[str]) -> list[int]:
+    """All but the coordinates, which Fluent may write twice."""
+    taken = {names[index] for index in coordinate_columns(names).values()}
+    return [index for index, name in enumerate(names) if name not in taken]
 
 
 def cloud(path: Path, names: list[str], columns: list[np.ndarray]) -> Mesh:
@@ -45,7 +50,7 @@ def cloud(path: Path, names: list[str], columns: list[np.ndarray]) -> Mesh:
     axes = coordinate_columns(names)
     zero = np.zeros(len(columns[0]))
     grid = make_grid(np.column_stack([columns[axes[axis]] if axis in axes else zero for axis in range(3)]))
-    fields = [pair for pair in zip(names, columns, strict=True) if axis_of(pair[0]) is None]
+    fields = [(names[index], columns[index]) for index in field_columns(names)]
     fields = [pair for pair in fields if not _NUMBERING.fullmatch(pair[0])]
     if repeated := [name for name, count in Counter(name for name, _ in fields).items() if count > 1]:
         raise InputError(f"{path} has two columns named {repeated[0]!r}. Rename or remove one.")

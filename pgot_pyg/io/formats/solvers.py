@@ -121,7 +121,7 @@ def read_legacy_fluent(path: Path, time: float | None) -> Mesh:
     zones = [(*name.rpartition(":")[::2], grid) for name, grid in blocks(run(opened(vtkFLUENTReader, path)))]
     cells = [grid for _, kind, grid in zones if kind in ("fluid", "solid") and dimension(grid) > 1]
     if not cells:
-        raise ValueError("it has no zone of cells; open it in Fluent and write a .cas.h5 or CGNS file")
+        raise ValueError("it has no zone of cells")
     # In 2D, VTK gives the cells next to a face zone in place of its edges.
     faces = [(name, grid) for name, kind, grid in zones if kind != "interior" and dimension(grid) < dimension(cells[0])]
     return _fluent_mesh(path, cells, faces)
@@ -158,7 +158,7 @@ def read_exodus(path: Path, time: float | None) -> Mesh:
     reader.ApplyDisplacementsOff()
     reader.GenerateObjectIdCellArrayOff()
     reader.GenerateImplicitNodeIdArrayOn()
-    for kind in (reader.NODAL, reader.ELEM_BLOCK):
+    for kind in (reader.NODAL, reader.ELEM_BLOCK, reader.SIDE_SET):
         reader.SetAllArrayStatus(kind, 1)
     for index in range(reader.GetNumberOfObjects(reader.SIDE_SET)):
         reader.SetObjectStatus(reader.SIDE_SET, index, 1)

@@ -12,7 +12,7 @@ import pyvista as pv
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.files import head, read_text, remembered
 from pgot_pyg.io.formats.parsing import Blocks, numbers
-from pgot_pyg.io.formats.points import axis_of, coordinate_columns
+from pgot_pyg.io.formats.points import coordinate_columns, field_columns
 from pgot_pyg.io.grids import attributes, lattice, make_grid
 from pgot_pyg.io.mesh import Mesh, assemble
 
@@ -117,10 +117,9 @@ class _Zone:
             raise ValueError(f"none of its variables ({', '.join(self.names)}) is named as a coordinate, such as X")
         zero = np.zeros_like(variables[min(axes.values())])
         grid = make_grid(np.column_stack([variables.get(axes.get(axis, -1), zero) for axis in range(3)]), blocks)
-        for index, values in sorted(variables.items()):
-            if axis_of(self.names[index]) is None:
-                on_cells = index in self.shared.get(index, self).centred
-                attributes(grid, "cell" if on_cells else "point").set_array(values, self.names[index])
+        for index in filter(variables.__contains__, field_columns(self.names)):
+            on_cells = index in self.shared.get(index, self).centred
+            attributes(grid, "cell" if on_cells else "point").set_array(variables[index], self.names[index])
         return grid
 
 
@@ -155,12 +154,16 @@ def _zones(path: Path) -> list[_Zone]:
         start = data.start() if (data := _DATA.search(record)) else len(record)
         header, body = record[:start], record[start:]
         if keyword == "VARIABLES":
-            names = list(map(_unquoted, re.findall(rf"{_QUOTED}|[^\s,]+", header.partition("=")[2])))
+            names = list(map(_unquoted, re.findall(rf"{_QUOTED}|[^\s,]+", header.lstrip("= \t\n"))))
         if keyword == "ZONE" or (keyword == "VARIABLES" and body):
             if not names:
                 raise ValueError("it has no VARIABLES line")
+            header = re.sub(rf"(?i)AUXDATA\s+{_OPTION.pattern}", "", header)
             options = {_ALIASES.get(key.upper(), key.upper()): _unquoted(word) for key, word in _OPTION.findall(header)}
             zones.append(_Zone(names, options, body, zones, len(zones)))
+    static = [zone for zone in zones if zone.options.get("STRANDID") == "0"]
+    for zone in static if len(static) < len(zones) else ():
+        zone.options.pop("SOLUTIONTIME", None)  # Beside strands that move, such a zone belongs to every step.
     return zones
 
 

@@ -16,9 +16,9 @@ from vtkmodules.vtkFiltersCore import vtkAppendFilter
 from vtkmodules.vtkIOHDF import vtkHDFReader
 from vtkmodules.vtkIOLegacy import vtkDataSetReader
 
-from pgot_pyg.io.files import head, remembered
+from pgot_pyg.io.files import head, remembered, tail
 from pgot_pyg.io.grids import check_cells, make_grid
-from pgot_pyg.io.mesh import Mesh, assemble
+from pgot_pyg.io.mesh import WITH_GHOSTS, Mesh, assemble
 
 _END = "vtkEnd"
 _UNNAMED = re.compile(r"Internal|Block-\d+|")
@@ -97,7 +97,9 @@ def _unstructured(data: Any) -> pv.UnstructuredGrid:
         cloud.GetPointData().ShallowCopy(grid.GetPointData())
         return cloud
     if grid.GetCellGhostArray() is not None:
+        stored = grid.n_points
         grid.RemoveGhostCells()
+        grid.field_data[WITH_GHOSTS] = [stored]
     return grid
 
 
@@ -135,8 +137,11 @@ def _parts(path: Path, time: float | None, name: str = "") -> Iterator[tuple[str
         for own, file in steps[max(steps) if time is None else time]:
             yield from _parts(file, None, own)
     elif suffix == "vtk":
-        yield from _legacy_parts(path, name)
-    elif suffix == "vtkhdf":
+        data = _read_legacy(path)
+        if data.IsA("vtkUnstructuredGrid") and not data.GetNumberOfCells() + data.GetPointData().GetNumberOfArrays():
+            raise ValueError("it has neither cells nor fields")
+        yield from blocks(data, name)
+    elif suffix in ("vtkhdf", "hdf"):
         yield from blocks(run(opened(vtkHDFReader, path), time), name)
     else:
         kind = ("P" if suffix.startswith("p") else "") + _XML_READERS[suffix.removeprefix("p")]
@@ -153,12 +158,14 @@ def vtk_times(path: Path) -> list[float]:
     return steps_of(opened(vtkHDFReader, path))
 
 
-def _legacy_parts(path: Path, name: str) -> Iterator[tuple[str, pv.UnstructuredGrid]]:
+def _read_legacy(path: Path) -> Any:
     reader = opened(vtkDataSetReader, path)
     for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields"):
         getattr(reader, f"ReadAll{kind}On")()
     if not re.search(rb"(?im)^\s*ASCII\s*$", head(path)[:1024]):
-        return blocks(run(reader, warnings=True), name)
+        if re.search(rb"\n(?:[A-Z][A-Z_]{3,}[ -~]*|[!-~]+ \d+ [ -~]*)\Z", tail(path)):
+            raise ValueError("it ends within a section's header")
+        return run(reader, warnings=True)
     # VTK does not notice that text ends early. It does when it meets a further section among the numbers.
     text = path.read_bytes() + f"\n\nFIELD end 1\n{_END} 1 0 int\n".encode()
     source = pv.convert_array(np.frombuffer(text, dtype=np.int8), array_type=VTK_CHAR)
@@ -169,4 +176,4 @@ def _legacy_parts(path: Path, name: str) -> Iterator[tuple[str, pv.UnstructuredG
     if not holders:
         raise ValueError("its last section is incomplete")
     holders[0].RemoveArray(_END)
-    return blocks(data, name)
+    return data

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import h5py
 import meshio
 import numpy as np
 import pytest
@@ -301,3 +302,65 @@ def test_a_reader_that_crashes_or_hangs_is_an_error():
         isolated(os._exit, 1, seconds=60)
     with pytest.raises(ValueError, match="does not come to an end"):
         isolated(signal.pause, seconds=0.01)
+
+
+def test_tecplot_static_zones_auxiliary_data_and_fields_named_like_coordinates(tmp_path):
+    text = """VARIABLES "x/c" "X" "Y" "Y(O2)"
+    ZONE STRANDID=0, SOLUTIONTIME=0, I=2, AUXDATA I="7"
+    0 0 0 1.0-100  .5 1 0 1
+    ZONE STRANDID=1, SOLUTIONTIME=5, I=2
+    0 0 1 2  .5 1 1 3
+    """
+    mesh = read(tmp_path, "a.dat", text)
+    assert mesh.points[:, :2].tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
+    assert mesh.field_names == ["x/c", "Y(O2)"] and mesh.grid["Y(O2)"].tolist() == [1e-100, 1, 2, 3]
+
+
+def test_a_blank_abaqus_coordinate_is_zero(tmp_path):
+    mesh = read(tmp_path, "a.inp", "*Node\n1\n2,1.\n3,,1.,\n4, , ,1.\n*Element, type=C3D4\n1,1,2,3,4\n")
+    assert np.array_equal(mesh.points, np.eye(4, 3, -1))
+
+
+def test_ghost_cells_are_left_out_but_their_points_are_counted(tmp_path):
+    grid = box()
+    grid.cell_data["vtkGhostType"] = np.array([1, 0] * 4, dtype=np.uint8)
+    grid.save(tmp_path / "a.vtu")
+    mesh = io.read_mesh(tmp_path / "a.vtu")
+    assert (mesh.grid.n_cells, mesh.stored_points) == (4, 27)
+
+
+@pytest.mark.parametrize(("binary", "cut"), [(False, b"CELLS"), (True, b"CELL_TYPES"), (True, b"_TABLE")])
+def test_a_legacy_vtk_file_cut_at_a_section_is_refused(tmp_path, binary, cut):
+    box().save(path := tmp_path / "a.vtk", binary=binary)
+    path.write_bytes(path.read_bytes().partition(cut)[0])
+    with pytest.raises(InputError, match="cut short"):
+        io.read_mesh(path)
+
+
+def write_ensight_series(path, grid):
+    for step in range(3):
+        grid["p"] = (step + 1) * linear(grid.points)
+        write_ensight(path, grid)
+        path.with_suffix(".p").rename(path.with_suffix(f".p{step}"))
+    times = "TIME\ntime set: 1\nnumber of steps: 3\nfilename numbers: 0 1 2\ntime values: 1 2 3\n"
+    path.write_text(path.read_text().replace("p a.p", "1 p a.p*") + times)
+
+
+def write_vtkhdf_series(path, grid):
+    grid.save(path)
+    with h5py.File(path, "a") as file:
+        root = file["VTKHDF"]
+        del root["PointData/p"]
+        root["PointData/p"] = np.outer([1, 2, 3], grid["p"]).ravel()
+        steps = root.create_group("Steps")
+        steps.attrs["NSteps"] = 3
+        steps.update({"Values": [1.0, 2.0, 3.0], "NumberOfParts": [1] * 3, "PointDataOffsets/p": [0, 27, 54]})
+        steps.update({"PartOffsets": [0] * 3, "PointOffsets": [0] * 3})
+        steps.update({"CellOffsets": [[0]] * 3, "ConnectivityIdOffsets": [[0]] * 3})
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.case", write_ensight_series), ("a.vtkhdf", write_vtkhdf_series)])
+def test_each_step_of_a_series_has_its_own_values(tmp_path, name, write):
+    write(tmp_path / name, box())
+    rows = io.list_cases(tmp_path)
+    assert [io.read_mesh(row.path, time=row.time).values("p")[0].max() for row in rows] == [7, 14, 21]

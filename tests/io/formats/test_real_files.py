@@ -1,5 +1,7 @@
 """Files as solvers wrote them. The counts are those in the files' own headers."""
 
+import h5py
+import numpy as np
 import pytest
 
 from pgot_pyg import io
@@ -13,7 +15,7 @@ FILES = {
     "cgns/mesh_wedge_inv.cgns": (3750, 0, {}, 4),
     "cgns/sqnz_s.adf.cgns": (15228, 3, {"Momentum": 3}, 6),
     "ensight/cylinder_Re35.case": (15348, 3, {"velocity": 3}, 5),
-    "exodus/biplane_rms_pressure_bs.exo": (774, 0, {}, 13),
+    "exodus/biplane_rms_pressure_bs.exo": (774, 1, {"PressureRMS": 1}, 13),
     "exodus/mug.e": (3774, 3, {"aux_elem": 1}, 2),
     "fluent/nozzle_ascii_export.txt": (12210, 3, {"mach-number": 1}, 0),
     "fluent/nozzle_fluent.msh": (12210, 0, {}, 0),
@@ -49,6 +51,14 @@ def test_points_fields_and_patches(real_data, name):
     found = inspect_path(real_data / "formats" / name)
     assert (found["points"], len(found["fields"]), len(found["patches"])) == (points, count, patches)
     assert field.items() <= found["fields"].items()
+
+
+def test_an_exodus_side_set_has_its_stored_values(real_data):
+    path = real_data / "formats" / "exodus" / "biplane_rms_pressure_bs.exo"
+    (patch,) = [name for name, own in inspect_path(path)["patches"].items() if own["fields"]]
+    with h5py.File(path) as file:
+        stored = file["vals_sset_var1ss10"][-1]
+    assert np.allclose(io.read_mesh(path, [patch]).values("PressureRMS")[0][:, 0], stored, rtol=1e-6, atol=0)
 
 
 @pytest.mark.parametrize(
