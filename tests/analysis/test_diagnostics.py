@@ -84,7 +84,7 @@ def runs(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("prediction_picture", "learning_curve"):
             patch.setattr(pictures, name, lambda *args, **kwargs: b"")
-        for model, options in (("PGOT", SMALL), ("MLP", {"hidden_channels": 8})):
+        for model, options in (("PGOT", SMALL | {"ffn": "taylor"}), ("MLP", {"hidden_channels": 8})):
             fit(model, cases, target="U", epochs=1, model_options=options, out=home / model, quiet=True)
     return home
 
