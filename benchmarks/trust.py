@@ -1,6 +1,6 @@
 """How far a run's intervals, flags, sensitivities and exports can be trusted, and how it takes other meshes.
 
-    python benchmarks/trust.py RUN [--only coverage flags meshes derivatives export]
+    python -m benchmarks.trust RUN [--only coverage flags meshes derivatives export]
 
 RUN was trained on Plate, on Bracket, or on a folder of airfoil walls with the field cp.
 """
@@ -31,6 +31,7 @@ from pgot_pyg.surrogate.intervals import Calibration, measure_misses
 from pgot_pyg.training import load_run
 
 SPLITS, SHAPES, UNSEEN_PER_SPLIT = 50, 30, 16
+STEP = 1e-5  # Much smaller steps see the features' quadrature jump, by about 1e-8.
 FRESH = 10**6  # No dataset's seeds reach this far.
 # The resolution, and the strength of the grading, both relative to the training meshes.
 MESHES = {
@@ -220,8 +221,8 @@ def derivatives(surrogate: Surrogate, problem: Problem, cases: list[MeshData]) -
     for seed, case in enumerate(cases):
         torch.manual_seed(seed)
         case, dim = surrogate.read(case)[0], case.pos.size(1)
-        shift = 1e-6 * (case.vertices @ (4 * torch.randn(dim, dim).double()) + 6 * torch.rand(dim)).sin()
-        change = 1e-6 * torch.randn_like(case.params) * case.params
+        shift = STEP * (case.vertices @ (4 * torch.randn(dim, dim).double()) + 6 * torch.rand(dim)).sin()
+        change = STEP * torch.randn_like(case.params) * case.params
         results = {name: sensitivity(surrogate, case, name, loads=problem.loads) for name in problem.scalars}
         for kind, steps in (("shape", (shift, 0 * change)), ("parameters", (0 * shift, change)))[
             : 1 + bool(change.numel())

@@ -7,7 +7,7 @@ from typing import Literal
 from pgot_pyg.spec.task import Task
 
 CONFIDENCE = 0.9
-SMOOTHING = 0.02
+SMOOTHING = 0.05
 
 
 @dataclass(frozen=True)
