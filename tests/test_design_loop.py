@@ -42,7 +42,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
 
     rows = list(csv.DictReader(Path("predicted/predictions.csv").read_text().splitlines()))
     assert len(rows) == 9
-    assert all("extent in z" in row["reason"] for row in rows if row["case"].startswith("flat"))
+    assert [row["case"] for row in rows if row["novel"] == "yes"] == ["flat_1", "flat_2", "flat_3"]
     assert "No intervals" in Path("runs/brackets/report.html").read_text("utf-8")
     assert np.abs(pv.read("usual-sensitivity.vtu")["normal_sensitivity"]).max() > 0
     exec(blocks("python"), names := {})
