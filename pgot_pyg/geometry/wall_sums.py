@@ -16,6 +16,7 @@ REACH = 4.5  # in radii; the weight there is 4e-5
 PIECE = {2: 0.7, 3: 2.0}  # the longest edge, in radii, that one quadrature point may stand for
 CLUSTER = 0.4  # quadrature points are merged on a lattice of this many radii
 DIRECT_PAIRS = 2**20  # up to so many pairs of point and piece, neither merging nor a search pays
+MERGED_FROM = 8_000  # pieces; merging blurs derivatives, so it must save much
 LEAF = 512
 SHARP = math.radians(52)  # facets that meet at a larger angle form an edge of the shape itself
 TURN = 0.1  # in radians, the most that one piece of a curve may turn
@@ -63,7 +64,8 @@ def gaussian_sums(points: Tensor, centres: Tensor, sizes: Tensor, values: Tensor
     if len(points) * len(centres) <= DIRECT_PAIRS:
         sums = _weighted(points, centres, moments)
     else:
-        centres, moments = _merge(centres, moments)
+        if len(centres) > MERGED_FROM:
+            centres, moments = _merge(centres, moments)
         blocks = list(_blocks(as_array(points), as_array(centres)))
         sums = torch.cat([_weighted(points[rows], centres[near], moments[near]) for rows, near in blocks])
         sums = sums[np.argsort(np.concatenate([rows for rows, _ in blocks]))]
@@ -77,7 +79,8 @@ def _weighted(points: Tensor, centres: Tensor, moments: Tensor) -> Tensor:
     points, centres = points - origin, centres - origin
     left = torch.cat([points, points.square().sum(1, True) / -2, torch.ones_like(points[:, :1])], dim=1)
     right = torch.cat([centres, torch.ones_like(centres[:, :1]), centres.square().sum(1, True) / -2], dim=1)
-    return (left / math.log(2) @ right.T).clamp_min_(-60).exp2_() @ moments
+    floor = -(REACH**2) / 2 / math.log(2)  # the weight falls to 0 there, so leaving out farther pieces changes nothing
+    return (left / math.log(2) @ right.T).clamp_min_(floor).exp2_() @ moments - 2**floor * moments.sum(0)
 
 
 def _bisect(corners: Tensor, longest: float, most_turn: float = math.inf) -> Tensor:
@@ -102,11 +105,18 @@ def _bisect(corners: Tensor, longest: float, most_turn: float = math.inf) -> Ten
 
 
 def _merge(centres: Tensor, moments: Tensor) -> tuple[Tensor, Tensor]:
-    """One quadrature point per lattice cell. The lattice is offset, so that no round coordinate lies on its planes."""
-    cell = torch.as_tensor(label_rows(np.floor(as_array(centres) / CLUSTER + 0.3819660)), device=centres.device)
-    moments = moments.new_zeros(int(cell.max()) + 1, moments.size(1)).index_add(0, cell, moments)
-    moments = moments[moments[:, 0] > 0]
-    return moments[:, 1 : 1 + centres.size(1)] / moments[:, :1], moments
+    """One quadrature point per lattice node. Pieces are shared linearly among nodes, so that no sum ever jumps."""
+    dim, steps = centres.size(1), centres / CLUSTER
+    floor, corners = steps.detach().floor(), torch.cartesian_prod(*[centres.new_tensor([0, 1])] * dim)
+    shares = (1 - corners + (2 * corners - 1) * (steps - floor)[:, None]).prod(2)
+    cell = torch.as_tensor(label_rows(as_array(floor)), device=centres.device)
+    sums = moments.new_zeros(int(cell.max()) + 1, len(corners), moments.size(1))
+    sums = sums.index_add(0, cell, shares[..., None] * moments[:, None]).flatten(0, 1)
+    nodes = floor.new_zeros(int(cell.max()) + 1, dim).index_copy(0, cell, floor)[:, None] + corners
+    node = torch.as_tensor(label_rows(as_array(nodes.flatten(0, 1))), device=centres.device)
+    moments = sums.new_zeros(int(node.max()) + 1, sums.size(1)).index_add(0, node, sums)
+    moments = moments[moments[:, 0] > 1e-12]
+    return moments[:, 1 : 1 + dim] / moments[:, :1], moments
 
 
 def _blocks(points: np.ndarray, centres: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

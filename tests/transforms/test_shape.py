@@ -24,6 +24,7 @@ def ring(count, radius=0.5):
 def path(request, monkeypatch):
     if request.param == "merged":
         monkeypatch.setattr(sums, "DIRECT_PAIRS", 0)
+        monkeypatch.setattr(sums, "MERGED_FROM", 0)
         monkeypatch.setattr(sums, "LEAF", 8)
 
 
@@ -48,6 +49,13 @@ def test_sums_above_a_face_of_two_triangles_are_those_of_a_plane(path):
     weight, zero = (-(height**2) / 2).exp(), torch.zeros_like(height)
     expected = torch.stack([weight, zero, zero, -height * weight, zero, zero, weight, -height * weight], dim=1)
     assert_close(sums.wall_sums(points, sums.curved_wall(corners, facets), 0.1), expected, rtol=0, atol=0.02)
+
+
+def test_sums_do_not_jump_as_dense_centres_move_through_the_lattice(path):
+    points, centres, sizes = torch.rand(12, 3).double(), torch.rand(2000, 3).double(), torch.ones(2000, 1).double()
+    shifts = torch.linspace(0, 2e-3, 9, dtype=torch.float64)
+    values = torch.stack([sums.gaussian_sums(points, centres + shift, sizes, sizes) for shift in shifts])
+    assert values.diff(n=2, dim=0).abs().max() < 0.01 * values.diff(dim=0).abs().max()
 
 
 def test_features_start_with_the_wall_features_and_barely_depend_on_the_mesh():
