@@ -213,6 +213,9 @@ def _body_facets(case: MeshData, patch: Sequence[str]) -> Tensor:
     sheet, _, closed = sheets(label_rows(as_array(points))[as_array(facets)])
     cones = ((points[facets[:, 0]] - points[facets[0, 0]]) * area_vectors(points, facets)).sum(1)
     outer = closed & (np.bincount(sheet, as_array(cones)) < 0)
+    # The far field of a mesh one cell thick is an open band, known by reaching both ends of every axis.
+    ends = [(points == end)[facets].any(1) for end in points.aminmax(dim=0)]
+    outer |= np.all([np.bincount(sheet, reach) for reach in as_array(torch.cat(ends, dim=1)).T], axis=0)
     if outer.all():
         raise InputError(
             f"{name} has no body apart from its outer boundary. Name the body's patches; its patches: {known}."

@@ -14,6 +14,7 @@ from pgot_pyg.geometry.forces import Load, body_load, simplex_gradients, surface
 from pgot_pyg.io import read_case
 from pgot_pyg.spec import Field, Task
 from tests.geometry.shapes import circle, fill
+from tests.io.meshes import box
 
 
 def vector(*values):
@@ -166,3 +167,9 @@ def test_what_would_give_a_wrong_load_is_refused():
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_the_far_field_of_a_mesh_one_cell_thick_is_not_part_of_the_body(tmp_path):
+    box(4, 4, 2, size=(3, 3, 0.1)).remove_cells([4]).save(tmp_path / "slab.vtu")
+    case = read_case(tmp_path / "slab.vtu", Task(targets=(Field("p"),)))
+    torch.testing.assert_close(body_load(case, case.pos[:, 0]).force, vector(-0.1, 0, 0))
