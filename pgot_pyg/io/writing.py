@@ -17,7 +17,6 @@ from pgot_pyg.io.files import replacing
 from pgot_pyg.io.formats.vtk import raising
 from pgot_pyg.io.grids import SIMPLICES, cell_dimensions, lattice, make_grid, skeleton
 from pgot_pyg.io.layout import PREDICTION_MARK, members
-from pgot_pyg.io.layout import is_prediction as is_prediction
 from pgot_pyg.io.mesh import Mesh
 from pgot_pyg.io.topology import cell_means
 from pgot_pyg.spec import Task

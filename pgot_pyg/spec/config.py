@@ -53,6 +53,7 @@ class TrainConfig:
         final_divisor: The one-cycle schedule ends at its starting rate divided by this.
         batch_size: Cases per step, over all devices together.
         subsample: Points drawn per case and step; 0 for all.
+        pool: The most points of a case that are encoded, and from which those are drawn; 0 for all.
         average_subsets: Predict by averaging random subsets of that size.
         validation: Hold validation cases out of training.
     """
@@ -96,6 +97,7 @@ class TrainConfig:
     final_divisor: float | None = None
     batch_size: int | None = None
     subsample: int | None = None
+    pool: int | None = None
     average_subsets: bool | None = None
     validation: bool | None = None
 
@@ -131,7 +133,7 @@ class TrainConfig:
                 values["loss_terms"] = tuple(map(LossTerm.from_dict, self.loss_terms))
             except TypeError as error:
                 raise InputError(f"--loss-terms: {error}. A term has fields, a region and a weight.") from error
-        return values | {name: None for name in ("clip", "subsample") if values.get(name) == 0}
+        return values | {name: None for name in ("clip", "subsample", "pool") if values.get(name) == 0}
 
     def network_options(self) -> dict[str, Any]:
         """The model's constructor arguments that are set here."""
@@ -140,7 +142,7 @@ class TrainConfig:
 
 
 _POSITIVE = ("epochs", "minutes", "devices", "lr", "final_divisor", "batch_size")
-_NOT_NEGATIVE = ("seed", "split_seed", "weight_decay", "clip", "subsample")
+_NOT_NEGATIVE = ("seed", "split_seed", "weight_decay", "clip", "subsample", "pool")
 
 
 def literal_choices(annotation: Any) -> list[str]:

@@ -12,10 +12,9 @@ from tqdm import tqdm
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.io.cases import CaseRow, list_cases
-from pgot_pyg.io.files import head
+from pgot_pyg.io.layout import is_prediction
 from pgot_pyg.io.reading import read_all, read_mesh
 from pgot_pyg.io.tables import write_table
-from pgot_pyg.io.writing import is_prediction
 from pgot_pyg.spec import CONFIDENCE, Loads
 from pgot_pyg.surrogate.intervals import cases_needed
 from pgot_pyg.surrogate.prediction import Prediction
@@ -24,7 +23,6 @@ from pgot_pyg.surrogate.surrogate import Surrogate
 
 TABLE = "predictions.csv"
 MAX_DESIGNS = 1_000_000
-_TABLE_START = b"case,file,novel,"
 
 
 def list_designs(surrogate: Surrogate, source: Path, sweep: Mapping[str, Sequence[float]]) -> list[CaseRow]:
@@ -54,8 +52,7 @@ def one_design(surrogate: Surrogate, source: Path, sweep: Mapping[str, Sequence[
 
 def check_replaceable(path: Path) -> None:
     """Refuse to write over anything but an earlier prediction."""
-    ours = path.is_file() and head(path).startswith(_TABLE_START) if path.name == TABLE else is_prediction(path)
-    if path.exists() and not ours:
+    if path.exists() and not is_prediction(path):
         raise InputError(f"{path} exists, and only earlier predictions are overwritten. Change --out.")
 
 

@@ -133,8 +133,7 @@ def load_run(
     surrogate, record = Surrogate.load(run, model), _record_of(run)
     if record is None or not record.config.dataset:
         raise InputError(f"{run} does not say where its cases are. Name them with --dataset.")
-    dataset = open_configured(replace(record.config, root=str(root) if root else record.config.root))
-    surrogate.task.check_same(dataset.task, record.config.dataset)
+    dataset = _open_for(surrogate, record.config, root)
     places = {item.name: index for index, item in enumerate(dataset.records)}
     if gone := [name for names in record.splits.values() for name in names if name not in places]:
         raise InputError(f"{record.config.dataset} no longer has the case {gone[0]} of {run}. Restore it.")
@@ -167,15 +166,20 @@ def evaluate_run(
     else:
         surrogate = Surrogate.load(run)
         config = record.config if record and own else TrainConfig(dataset=str(source))
-        config = config if config.dataset in DATASETS else replace(config, **surrogate.task.selection())
-        options = config.dataset_options | (options or {})
-        cases = open_configured(replace(config, root=str(root) if root else config.root, dataset_options=options))
-        surrogate.task.check_same(cases.task, config.dataset)
+        cases = _open_for(surrogate, replace(config, dataset_options=config.dataset_options | (options or {})), root)
         indices = _test_cases(cases, record)
     results = evaluate(surrogate, cases, indices, record, quiet=quiet)
     if record is not None and Path(run).is_dir() and not RunFolder(run).has(RESULTS):
         results["notes"].append("This run has not finished. These are the errors of its last checkpoint.")
     return results
+
+
+def _open_for(surrogate: Surrogate, config: TrainConfig, root: str | Path | None) -> CaseDataset:
+    """The dataset that ``config`` names. A folder is read for the model's own fields, whatever else it has gained."""
+    config = config if config.dataset in DATASETS else replace(config, **surrogate.task.selection())
+    dataset = open_configured(replace(config, root=str(root) if root else config.root))
+    surrogate.task.check_same(dataset.task, config.dataset)
+    return dataset
 
 
 def _record_of(run: str | Path) -> RunRecord | None:

@@ -13,7 +13,7 @@ from pgot_pyg.spec import Recipe, TrainConfig
 from pgot_pyg.training import fitting
 from pgot_pyg.training.run_folder import FILES, RunFolder
 from pgot_pyg.training.summary import format_results
-from tests.training.toys import write_folder
+from tests.training.toys import SMALL_FLAGS, write_folder
 
 
 def output(capsys, *argv):
@@ -59,6 +59,14 @@ def test_training_cases_never_pass_for_test_cases(trained, tmp_path, capsys):
     assert json.loads(output(capsys, "evaluate", run, "--dataset", copy, "--json")) == own
     more = write_folder(tmp_path / "more", count=12)
     assert "8 of these 12 cases were trained on" in output(capsys, "evaluate", run, "--dataset", more)
+
+
+def test_a_column_added_to_the_table_after_training_changes_nothing(tmp_path, capsys):
+    cases, run = write_folder(tmp_path / "cases"), tmp_path / "run"
+    output(capsys, "train", "--dataset", cases, "--target", "p", "--epochs", "1", "--out", run, *SMALL_FLAGS)
+    header, *rows = (cases / "cases.csv").read_text().splitlines()
+    (cases / "cases.csv").write_text("\n".join([f"{header},drag", *(f"{row},{k}" for k, row in enumerate(rows))]))
+    assert json.loads(output(capsys, "evaluate", run, "--json")) == RunFolder(run).results()
 
 
 def test_several_rows_of_one_file_and_set(trained, tmp_path, capsys):
