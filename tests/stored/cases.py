@@ -15,7 +15,7 @@ HOME = Path(__file__).parent
 
 
 def case(number, kind):
-    """A stretched ``2d`` or ``3d`` mesh, or a 2D ``cloud``, from arithmetic alone: no random numbers that may change."""
+    """A stretched ``2d`` or ``3d`` mesh, or a 2D ``cloud``, from arithmetic alone, which no release changes."""
     steps = torch.tensor([0.8191725134, 0.6710436067, 0.5497004779], dtype=torch.float64)[: 3 if kind == "3d" else 2]
     pos = torch.arange(1, 41)[:, None] ** 2 * steps % 1
     cells = {} if kind == "cloud" else {"cells": torch.tensor(sorted(map(sorted, Delaunay(pos).simplices.tolist())))}
