@@ -10,15 +10,15 @@ from pgot_pyg.spec import Field, Recipe, Task
 from pgot_pyg.surrogate import Encoding
 from pgot_pyg.training.recipes import resolve_recipe
 from pgot_pyg.transforms import TRANSFORMS
+from tests.geometry.shapes import loop
 
 TASK = Task((Field("p"), Field("tau", 2)), params=("speed", "angle"), pos_dim=2)
 SLICES = {"hidden_channels": 8, "num_layers": 1, "heads": 2, "num_slices": 4}
 
 
 def ring(points: torch.Tensor) -> MeshData:
-    index = torch.arange(len(points))
     params = torch.tensor([[3.0, 10.0]], dtype=torch.float64)
-    return MeshData(pos=points, cells=torch.stack([index, index.roll(-1)], dim=1), params=params)
+    return MeshData(pos=points, cells=loop(len(points)), params=params)
 
 
 def ellipse(height: float = 0.5, count: int = 40, crowding: float = 0.0) -> MeshData:

@@ -12,12 +12,12 @@ from pgot_pyg.geometry.boundary import orient_facets
 from pgot_pyg.geometry.measures import point_measures
 from pgot_pyg.transforms import CloudFeatures, ShapeFeatures, WallFeatures
 from pgot_pyg.transforms.subsample import thin
+from tests.geometry import shapes
 
 
 def ring(count, radius=0.5):
-    angle = torch.arange(count, dtype=torch.float64) * 2 * math.pi / count
-    cells = torch.stack([torch.arange(count), torch.arange(1, count + 1) % count], dim=1)
-    return MeshData(pos=radius * torch.stack([angle.cos(), angle.sin()], dim=1), cells=cells)
+    pos, cells, _ = shapes.circle(count, radius)
+    return MeshData(pos=pos, cells=cells)
 
 
 @pytest.fixture(params=["direct", "merged"])
