@@ -1,7 +1,9 @@
-# Do PGOT's two modules help? Each row changes the tuned recipe's network only; all get the same time and size.
+# Do PGOT's two modules help? Each row changes the tuned recipe's network only; all get the same steps and size.
 dataset: Plate
 dataset_options: {cases: 400}
-minutes: 0.5
+epochs: 50
+batch_size: 16
+subsample: 112
 seeds: [0, 1, 2]
 models:
   - name: paper blocks
