@@ -4,7 +4,7 @@ Usage: python -m benchmarks.accuracy DATASET --out DIR [--target FIELD] [--root 
 
 ``plain`` peers get positions, wall distance and normals, and AdamW with a one-cycle schedule. ``equipped`` peers
 get all that our recipe has besides the network: its inputs, optimizer, batches, subsets and precision. In each
-group, short runs choose the model, size and rate by validation loss. Repeating the command resumes it.
+group, short runs choose the model and rate, and then the size, by validation loss. Repeating the command resumes it.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from pgot_pyg.training.run_folder import RESULTS, RunFolder
 
 PEERS = ("Transolver", "FLARE")
 SIZES = ((64, 3, 4, 32), (96, 4, 4, 32))  # channels, layers, heads, slices
-RATES = (2e-3, 6e-3)
+RATES = (2e-3, 5e-3, 1.2e-2)
 PLAIN = {
     "features": ["WallFeatures"],
     "optimizer": "adamw",
@@ -60,12 +60,13 @@ class Contest:
         model = Peer(name, inputs, len(encoding.y_shift), task.pos_dim, *size)
         return self.run(f"{group}-{name}-{size[0]}x{size[1]}-{rate:g}", model, minutes, seed, **settings, lr=rate)
 
-    def race(self, group: str, candidates: list[Candidate], settings: dict) -> None:
+    def race(self, group: str, settings: dict) -> None:
         def validation_loss(candidate: Candidate) -> float:
             log = self.run_peer(group, candidate, self.args.search_minutes, 0, settings).log()
             return min(row["val_loss"] for row in log if row.get("val_loss"))
 
-        best = min(candidates, key=validation_loss)
+        name, _, rate = min(product(PEERS, SIZES[:1], RATES), key=validation_loss)
+        best = min(product([name], SIZES, [rate]), key=validation_loss)
         runs = [self.run_peer(group, best, self.args.minutes, seed, settings) for seed in self.args.seeds]
         print(f"{group} peer {best}: {describe(runs)}; ours has {error(self.ours) / error(runs):.2f} of it", flush=True)
 
@@ -73,11 +74,11 @@ class Contest:
         self.ours = [self.run("ours", "PGOT", self.args.minutes, seed) for seed in self.args.seeds]
         print(f"{self.args.dataset}, {self.args.minutes:g} minutes, {torch.get_num_threads()} threads")
         print(f"default: {describe(self.ours)}", flush=True)
-        self.race("plain", list(product(PEERS, SIZES, RATES)), PLAIN)
+        self.race("plain", PLAIN)
         record = self.ours[0].record()
         shared = ("features", "optimizer", "schedule", "weight_decay", "batch_size", "subsample")
         equipped = {key: asdict(record.recipe)[key] or 0 for key in shared} | {"precision": record.path.precision}
-        self.race("equipped", list(product(PEERS, SIZES[:1], RATES)), equipped)
+        self.race("equipped", equipped)
 
 
 def errors(runs: list[RunFolder]) -> list[float]:
@@ -99,6 +100,6 @@ if __name__ == "__main__":
     parser.add_argument("--target", nargs="+")
     parser.add_argument("--root")
     parser.add_argument("--minutes", type=float, default=5)
-    parser.add_argument("--search-minutes", type=float, default=1)
+    parser.add_argument("--search-minutes", type=float, default=0.75)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     Contest(parser.parse_args()).hold()

@@ -73,7 +73,8 @@ class Tiles:
         weight = pos.new_ones(self.num_points) if measure is None else self._relative(measure, batch).to(pos.dtype)
 
         lengths = counts.new_tensor(TILE_LENGTHS)[:, None]
-        length = TILE_LENGTHS[int((-(-counts // lengths) * (lengths + TILE_COST)).sum(1).argmin())]
+        needed = (-(-counts // lengths)).sum(1, keepdim=True).clamp_min(2)
+        length = TILE_LENGTHS[int((needed * (lengths + TILE_COST)).argmin())]
         tiles = -(-counts // length)
         if int(tiles.sum()) == 1:
             tiles[-1] += 1  # a compiled function would need a version of its own for a single tile
