@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.speed [step] [compiled] [allocator] [predict] [epoch] [scale] [startup]
 
-Each figure is the best of a few repeats after a warm-up, in a process of its own, so that peak memory is its own.
+Each side has a process of its own, so that its peak memory is its own. They take turns, so that they meet the same
+load, and the best pass counts.
 Memory is the peak resident set above what the process held once the model and its input were built.
 """
 
@@ -13,8 +14,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from subprocess import PIPE
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -22,9 +25,11 @@ from torch_geometric.data import Batch, Data
 
 from benchmarks.peers import Peer
 from pgot_pyg.models import PGOT
+from pgot_pyg.nn.kernels import fast_products
 from pgot_pyg.training.hardware import has_bf16
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ANSWER = "pass:"
 BF16 = has_bf16(DEVICE)
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 
@@ -43,10 +48,11 @@ class Job:
     train: bool = True
     recompute: bool = False
     batch: int = 8
-    repeats: int = 3
+    allocator: bool = False
+    passes: int = 8
 
 
-SIZES = [Job(15_731), Job(33_407, channels=256, slices=32, scales=3, repeats=2)]
+SIZES = [Job(15_731), Job(33_407, channels=256, slices=32, scales=3, passes=4)]
 
 
 def build(job: Job) -> tuple[torch.nn.Module, list[Batch]]:
@@ -75,8 +81,8 @@ def resident(key: str) -> float:
     return int(Path("/proc/self/status").read_text().split(key + ":")[1].split()[0]) * 1024
 
 
-def measure(job: Job) -> tuple[float, float]:
-    """Seconds and gigabytes, in this process. With no repeats, the first pass is the one timed."""
+def serve(job: Job) -> None:
+    """Do one pass for each line of input, and answer with its seconds and the peak gigabytes so far."""
     model, batches = build(job)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
 
@@ -85,26 +91,46 @@ def measure(job: Job) -> tuple[float, float]:
             with torch.set_grad_enabled(job.train), torch.autocast(DEVICE.type, torch.bfloat16, enabled=job.bf16):
                 output = model(batch)
             if job.train:
-                (output.float() - batch.y).square().mean().backward()
+                with nullcontext() if job.peer else fast_products(batch.pos):  # as in pgot train
+                    (output.float() - batch.y).square().mean().backward()
                 optimizer.step()
                 optimizer.zero_grad()
 
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
-    seconds = [timed(work) for _ in range(job.repeats + 1)]
-    peak = torch.cuda.max_memory_allocated() if DEVICE.type == "cuda" else resident("VmHWM") - before
-    return min(seconds), peak / 1e9
+    for _ in sys.stdin:
+        seconds = timed(work)
+        peak = torch.cuda.max_memory_allocated() if DEVICE.type == "cuda" else resident("VmHWM") - before
+        print(ANSWER, seconds, peak / 1e9, flush=True)
 
 
-def report(label: str, job: Job, environment: dict[str, str] | None = None, beside: float | None = None) -> float:
-    command = [sys.executable, "-m", "benchmarks.speed", json.dumps(asdict(job))]
-    done = subprocess.run(command, env=os.environ | (environment or {}), capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    seconds, memory = json.loads(done.stdout.splitlines()[-1])
-    ratio = f"  {beside / seconds:.2f} times as fast" if beside else ""
-    print(f"  {label:44}{seconds:8.3f} s {memory:6.2f} GB{ratio}", flush=True)
-    return seconds
+def one_pass(worker: subprocess.Popen) -> tuple[float, float]:
+    print(file=worker.stdin, flush=True)
+    for line in worker.stdout:
+        if line.startswith(ANSWER):
+            seconds, memory = map(float, line.split()[1:])
+            return seconds, memory
+    sys.exit("A worker ended with the error above.")
+
+
+def race(jobs: dict[str, Job], passes: int) -> dict[str, float]:
+    """Print and return each job's best time. Ours are compared with the fastest peer."""
+    with ExitStack() as stack:
+        workers, results = {}, {label: [] for label in jobs}
+        for _ in range(passes):
+            for label, job in jobs.items():
+                if label not in workers:
+                    command = [sys.executable, "-m", "benchmarks.speed", json.dumps(asdict(job))]
+                    environment = os.environ | (ALLOCATOR if job.allocator else {})
+                    worker = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment, text=True)
+                    workers[label] = stack.enter_context(worker)
+                results[label].append(one_pass(workers[label]))
+    best = {label: min(rows)[0] for label, rows in results.items()}
+    peers = [best[label] for label, job in jobs.items() if job.peer]
+    for label, job in jobs.items():
+        ratio = f"  {min(peers) / best[label]:.2f} times as fast" if peers and not job.peer else ""
+        print(f"  {label:44}{best[label]:8.3f} s {results[label][-1][1]:6.2f} GB{ratio}", flush=True)
+    return best
 
 
 def product_limit(job: Job) -> float:
@@ -113,7 +139,8 @@ def product_limit(job: Job) -> float:
     with FlopCounterMode(display=False) as counter:
         model(batch).sum().backward()
     square = torch.randn(2048, 2048, device=DEVICE, dtype=torch.bfloat16 if job.bf16 else torch.float32)
-    rate = 2 * 2048**3 / min(timed(lambda: square @ square) for _ in range(5))
+    with fast_products(square):
+        rate = 2 * 2048**3 / min(timed(lambda: square @ square) for _ in range(8))
     return counter.get_total_flops() / 1008 * (job.points or 0) / rate
 
 
@@ -131,46 +158,43 @@ def each_size(title: str) -> Callable[[Callable[[Job], None]], Callable[[], None
 
 @each_size("Training step")
 def step(job: Job) -> None:
-    peer = report("peer as shipped", replace(job, peer=True))
-    for bf16 in sorted({False, BF16}):
-        seconds = report(f"PGOT, {'bf16' if bf16 else 'float32'}", replace(job, bf16=bf16), beside=peer)
-        print(f"    {product_limit(replace(job, bf16=bf16)) / seconds:.0%} of the matrix-product limit")
+    ours = {"PGOT, float32": job} | ({"PGOT, bf16": replace(job, bf16=True)} if BF16 else {})
+    best = race({"peer as shipped": replace(job, peer=True)} | ours, job.passes)
+    for label, variant in ours.items():
+        print(f"    {label}: {product_limit(variant) / best[label]:.0%} of the matrix-product limit")
 
 
 @each_size("Training step at the best precision")
 def compiled(job: Job) -> None:
     job = replace(job, bf16=BF16)
-    peer = report("peer, compiled", replace(job, peer=True, compiled=True))
-    report("PGOT", job, beside=peer)
-    report("PGOT, compiled", replace(job, compiled=True), beside=peer)
+    ours = {"PGOT": job, "PGOT, compiled": replace(job, compiled=True)}
+    race({"peer, compiled": replace(job, peer=True, compiled=True)} | ours, job.passes)
 
 
 @each_size("Training step with glibc's allocator tuned on both sides")
 def allocator(job: Job) -> None:
-    peer = report("peer", replace(job, peer=True), ALLOCATOR)
-    report("PGOT", replace(job, bf16=BF16), ALLOCATOR, beside=peer)
+    job = replace(job, allocator=True)
+    race({"peer": replace(job, peer=True), "PGOT": replace(job, bf16=BF16)}, job.passes)
 
 
 @each_size("Prediction in float32")
 def predict(job: Job) -> None:
     job = replace(job, train=False)
-    report("PGOT", job, beside=report("peer as shipped", replace(job, peer=True)))
+    race({"peer as shipped": replace(job, peer=True), "PGOT": job}, job.passes)
 
 
 def epoch() -> None:
     print("An epoch over 32 meshes of 200 to 5,000 points")
-    job = Job(None, repeats=1)
-    padded = report("peer, padded batches of 8", replace(job, peer=True, repeats=0))
-    single = report("peer, one mesh at a time", replace(job, peer=True, batch=1))
-    report("PGOT, batches of 8", replace(job, bf16=BF16), beside=min(padded, single))
+    peers = {"peer, padded batches of 8": Job(None, peer=True), "peer, one by one": Job(None, peer=True, batch=1)}
+    race(peers | {"PGOT, batches of 8": Job(None, bf16=BF16)}, 2)
 
 
 def scale() -> None:
     print("Large meshes")
     for points in (10**4, 10**5, 10**6, 3 * 10**6, 10**7):
-        report(f"predict {points:,} points", Job(points, train=False, repeats=int(points < 10**6)))
-    job = replace(SIZES[1], points=330_000, bf16=BF16, recompute=True, repeats=0)
-    report("train on 330,000 points, C 256, recomputed", job)
+        race({f"predict {points:,} points": Job(points, train=False)}, 3 if points < 10**6 else 1)
+    job = replace(SIZES[1], points=330_000, bf16=BF16, recompute=True)
+    race({"train on 330,000 points, C 256, recomputed": job}, 1)
 
 
 def startup() -> None:
@@ -192,7 +216,7 @@ SECTIONS = {
 
 if __name__ == "__main__":
     if sys.argv[1:] and sys.argv[1].startswith("{"):
-        print(json.dumps(measure(Job(**json.loads(sys.argv[1])))))
+        serve(Job(**json.loads(sys.argv[1])))
     else:
         name = torch.cuda.get_device_name() if DEVICE.type == "cuda" else torch.cpu.get_capabilities()["cpu_name"]
         print(f"{name}, {torch.get_num_threads()} threads, native bf16: {BF16}, torch {torch.__version__}")

@@ -15,7 +15,8 @@ from torch_geometric.data import Data
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.memory import MemoryModel
 from pgot_pyg.nn.encoding import ReferenceEncoding
-from pgot_pyg.nn.pointwise import PointMLP, affine, exact_affine, normalize, reset_children
+from pgot_pyg.nn.kernels import fast_products, lowered, normalize
+from pgot_pyg.nn.pointwise import PointMLP, affine, exact_affine, reset_children
 from pgot_pyg.nn.slice_layer import SliceLayer, tile_call
 from pgot_pyg.nn.tiles import Chunk, Tiles
 from pgot_pyg.spec import Problem
@@ -167,10 +168,13 @@ class SliceModel(MemoryModel):
 
     def lift(self, x: Tensor, chunk: Chunk) -> Tensor:
         inputs = [x, chunk.pos] if self.reference is None else [x, chunk.pos, self.reference(chunk.pos)]
-        return affine(self.lifting.second, gelu(exact_affine(self.lifting.first, torch.cat(inputs)))).to(x.dtype)
+        return affine(self.lifting.second, gelu(lowered(exact_affine(self.lifting.first, torch.cat(inputs))))).to(
+            x.dtype
+        )
 
     def project(self, x: Tensor) -> Tensor:
-        return exact_affine(self.head, normalize(x))
+        with torch.autocast(x.device.type, enabled=False):
+            return affine(self.head, normalize(x))
 
     def _on_chunk(self, method: str, tiles: Tiles, *args: Any) -> Tensor:
         compiled = self.compiled and not tiles.whole
@@ -190,11 +194,13 @@ class SliceModel(MemoryModel):
             raise InputError("Geometry memory needs the whole mesh in one process. Use memory='none' to split it.")
         memory = tiles.cut(self.recall(data)) if self.memory.layers else []
         parts = tiles.cut(x)
-        for index, chunk in enumerate(tiles.chunks):
-            parts[index] = self._on_chunk("lift", tiles, parts[index], chunk)
+        with fast_products(pos):
+            for index, chunk in enumerate(tiles.chunks):
+                parts[index] = self._on_chunk("lift", tiles, parts[index], chunk)
         yield tiles, parts
         for layer, block in enumerate(self.blocks):
-            block.sweep(parts, tiles, self.recompute, None if maps is None else maps[layer])
+            with fast_products(pos):
+                block.sweep(parts, tiles, self.recompute, None if maps is None else maps[layer])
             if layer in self.memory.layers:
                 for index, recalled in enumerate(memory):
                     parts[index] = self.memory.inject(layer, parts[index].t(), recalled.t()).t().contiguous()

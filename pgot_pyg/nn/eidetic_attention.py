@@ -6,7 +6,8 @@ from torch.nn import Linear, Parameter
 from torch.nn.functional import gelu
 
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine, slice_softmax
+from pgot_pyg.nn.kernels import slice_softmax, with_assignment
+from pgot_pyg.nn.pointwise import affine
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 from pgot_pyg.nn.tokens import TokenAttention
@@ -48,7 +49,7 @@ class EideticAttention(SliceLayer):
         return self.tokens(slice_means(totals))
 
     def spread(self, folded: Folded, x: Tensor, chunk: Chunk, assignment: Tensor, tokens: Tensor) -> Tensor:
-        return affine(self.output, chunk.rows(tokens @ assignment))
+        return affine(self.output, chunk.rows(with_assignment(tokens, assignment)))
 
 
 def _per_head(layer: Linear, x: Tensor) -> Tensor:

@@ -78,7 +78,7 @@ class TaylorDecompFFN(FeedForward):
     def share(self, offset: Tensor) -> Tensor:
         """The gate's values, ``[C, P]``."""
         assert self.gate is not None
-        return self.gate(sines(offset, GATE_OCTAVES)).sigmoid()
+        return self.gate(sines(offset, GATE_OCTAVES)).sigmoid_()
 
     def columns(self, folded: Affine | None, x: Tensor, offset: Tensor | None) -> Tensor:
         if folded is None:
@@ -87,8 +87,10 @@ class TaylorDecompFFN(FeedForward):
         else:
             linear, hidden = affine(folded, x).chunk(2)
         nonlinear = affine(self.nonlinear.second, gelu(hidden))
-        share = self.share(offset) if self.fixed_gate is None and offset is not None else self.fixed_gate
-        return linear + share * (nonlinear - linear)  # type: ignore[operator]
+        if self.fixed_gate is not None:
+            return linear.lerp(nonlinear, self.fixed_gate)
+        assert offset is not None
+        return linear.addcmul(self.share(offset), nonlinear.sub_(linear))
 
 
 class PlainFFN(FeedForward):

@@ -8,7 +8,8 @@ from torch import Tensor
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.ffn import FeedForward, GatedFFN, PlainFFN, TaylorDecompFFN, TopOneMoE, matched_width
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine, normalize
+from pgot_pyg.nn.kernels import normalize, with_assignment
+from pgot_pyg.nn.pointwise import affine
 from pgot_pyg.nn.slice_block import SliceBlock
 from pgot_pyg.nn.slice_layer import Folded
 from pgot_pyg.nn.spec_geo_attention import SpecGeoAttention
@@ -91,10 +92,10 @@ class PhysGeoBlock(SliceBlock):
         """Each point's blend of the tokens, and its offset from its centroid."""
         rows = [self.channels // self.heads, chunk.pos.size(0)]
         if self.centroid == "weighted":
-            features, centroids = (tokens @ assignment).split(rows, dim=2)
+            features, centroids = with_assignment(tokens, assignment).split(rows, dim=2)
         else:
             tokens, centroids = tokens.split(rows, dim=2)
-            features = tokens @ assignment
+            features = with_assignment(tokens, assignment)
             centroids = centroids.gather(3, assignment.max(2, keepdim=True).indices.expand(-1, -1, rows[1], -1))
         return chunk.rows(features), chunk.pos - chunk.rows(centroids.to(chunk.pos.dtype).mean(1, keepdim=True))
 

@@ -5,7 +5,8 @@ from torch import Tensor
 from torch.nn import Linear, Parameter
 
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine, compose, slice_softmax
+from pgot_pyg.nn.kernels import slice_softmax, with_assignment
+from pgot_pyg.nn.pointwise import affine, compose
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 
@@ -48,4 +49,4 @@ class RoutingAttention(SliceLayer):
         return self.value(slice_means(totals, floor=1e-30).mT).mT
 
     def spread(self, folded: Folded, x: Tensor, chunk: Chunk, assignment: Tensor, tokens: Tensor) -> Tensor:
-        return affine(self.output, chunk.rows(tokens @ assignment))
+        return affine(self.output, chunk.rows(with_assignment(tokens, assignment)))

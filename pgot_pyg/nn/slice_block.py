@@ -4,7 +4,7 @@ from torch import Tensor
 
 from pgot_pyg.nn.ffn import FeedForward
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import normalize
+from pgot_pyg.nn.kernels import normalize
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer
 from pgot_pyg.nn.tiles import Chunk
 

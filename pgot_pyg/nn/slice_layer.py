@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.frame import Frame
+from pgot_pyg.nn.kernels import fast_products, with_assignment
 from pgot_pyg.nn.pointwise import reset_children
 from pgot_pyg.nn.tiles import Chunk, Tiles
 
@@ -17,31 +18,12 @@ KEPT_ASSIGNMENTS = 2**26  # without gradients, more values than this are compute
 Folded = dict[str, Any]
 
 
-class _RowProducts(torch.autograd.Function):
-    """``a @ b.mT``. Autograd's own rule gives ``b`` a transposed gradient, which is slow to add to its other one."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(a: Tensor, b: Tensor) -> Tensor:
-        return a @ b.mT
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
-        ctx.save_for_backward(*inputs)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        a, b = ctx.saved_tensors
-        return gradient @ b, gradient.mT @ a
-
-
 def slice_sums(assignment: Tensor, values: Tensor, chunk: Chunk, centroids: bool = False) -> Tensor:
     """Each tile's weighted sums ``[B, H, K, M]`` of ``values``, then of the positions if asked, then of ones."""
     rows = [chunk.heads(values, assignment.size(1)) * chunk.weight.to(values.dtype)]
     extra = torch.cat([chunk.heads(chunk.pos, 1) * chunk.weight, chunk.weight], dim=2) if centroids else chunk.weight
     rows.append(extra.to(values.dtype).expand(-1, assignment.size(1), -1, -1))
-    return _RowProducts.apply(torch.cat(rows, dim=2), assignment.to(values.dtype)).to(chunk.pos.dtype)
+    return with_assignment(torch.cat(rows, dim=2), assignment, transposed=True).to(chunk.pos.dtype)
 
 
 def slice_means(totals: Tensor, floor: float = 1e-5) -> Tensor:
@@ -157,7 +139,8 @@ class SliceLayer(torch.nn.Module):
         tiles = Tiles(self.frame(pos, dtype), batch, self.channels)
         parts = tiles.cut(x.to(dtype))
         maps: dict[str, Tensor] = {}
-        self.sweep(parts, tiles, maps=maps if return_slices else None)
+        with fast_products(pos):
+            self.sweep(parts, tiles, maps=maps if return_slices else None)
         return (tiles.join(parts), maps["slices"]) if return_slices else tiles.join(parts)
 
     def __repr__(self) -> str:

@@ -10,7 +10,8 @@ from torch.nn import Linear, Parameter
 from pgot_pyg.errors import InputError
 from pgot_pyg.nn.encoding import GeometryEncoder
 from pgot_pyg.nn.frame import Frame
-from pgot_pyg.nn.pointwise import affine, slice_softmax
+from pgot_pyg.nn.kernels import slice_softmax, with_assignment
+from pgot_pyg.nn.pointwise import affine
 from pgot_pyg.nn.slice_layer import Folded, SliceLayer, slice_means, slice_sums
 from pgot_pyg.nn.tiles import Chunk
 from pgot_pyg.nn.tokens import TokenAttention, TokenMixer
@@ -89,4 +90,4 @@ class SpecGeoAttention(SliceLayer):
         return torch.cat([self.tokens(tokens), centroids], dim=2)
 
     def spread(self, folded: Folded, x: Tensor, chunk: Chunk, assignment: Tensor, tokens: Tensor) -> Tensor:
-        return affine(self.output, chunk.rows(tokens @ assignment))
+        return affine(self.output, chunk.rows(with_assignment(tokens, assignment)))

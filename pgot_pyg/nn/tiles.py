@@ -9,6 +9,7 @@ from torch_geometric.typing import WITH_TORCH_SCATTER
 from torch_geometric.utils import scatter
 
 from pgot_pyg.errors import InputError
+from pgot_pyg.nn.kernels import keep_freed_memory
 
 TILE_LENGTHS = (16, 48, 80, 112, 144, 176, 240, 336, 496, 720, 1008)  # odd multiples of 16 do not alias in the cache
 TILE_COST = 24  # what a tile costs besides its points, in points
@@ -64,6 +65,8 @@ class Tiles:
             return
         if self.num_points == 0:
             raise InputError("There are no points. A mesh needs at least one.")
+        if pos.is_cpu:
+            keep_freed_memory()
         if batch is None:
             batch = pos.new_zeros(self.num_points, dtype=torch.long)
         elif batch.shape != (self.num_points,):

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from pgot_pyg.errors import InputError
+from pgot_pyg.models.base import MeshModel
+from pgot_pyg.nn.kernels import fast_products
 from pgot_pyg.surrogate.model_file import MODEL_FILE
 from pgot_pyg.training.batches import Batches, reseed
 from pgot_pyg.training.clock import Clock
@@ -116,10 +119,11 @@ class Trainer:
         total = 0.0
         if (batch := self.batches.training_batch(state.step)) is not None:
             reseed(self.config.seed, state.step, -2 - self.devices.rank)
-            with torch.autocast(self.devices.device.type, torch.bfloat16, enabled=self.path.precision == "bf16"):
-                output = self.surrogate.forward(batch)
-            losses = self.loss(output, batch).sum()
-            (losses / self.loss.divisor(len(cases))).backward()
+            with fast_products(batch.pos) if isinstance(self.model, MeshModel) else nullcontext():
+                with torch.autocast(self.devices.device.type, torch.bfloat16, enabled=self.path.precision == "bf16"):
+                    output = self.surrogate.forward(batch)
+                losses = self.loss(output, batch).sum()
+                (losses / self.loss.divisor(len(cases))).backward()
             total = losses.item()
         self.devices.sum_gradients(self.parameters)
         (total,) = self.devices.sum(total)

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
 from pgot_pyg.models import FLARE, PGOT, Transolver, TransolverPlus
-from pgot_pyg.nn import pointwise, slice_layer, tiles
+from pgot_pyg.nn import kernels, slice_layer, tiles
 from tests import equations
 
 KINDS = [PGOT, Transolver, TransolverPlus, FLARE]
@@ -52,12 +52,13 @@ def test_prediction_in_two_sweeps_is_exact(kind, many_chunks, monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_kernels_for_float32_prediction_give_the_same(kind, monkeypatch):
-    monkeypatch.setattr(pointwise, "LARGE", 0)
-    monkeypatch.setattr(pointwise, "PREFER_ONEDNN", torch.backends.mkldnn.is_available())
-    model, (case,) = small(kind), meshes([200])
+    monkeypatch.setattr(kernels, "LARGE", 0)
+    model, (case,) = small(kind), meshes([2 * kernels.MANY_POINTS])
     expected = equations.network(model, case.x, case.pos).float()
+    precision = torch.get_float32_matmul_precision()
     with torch.no_grad():
         assert_close(model.float()(case), expected)
+    assert torch.get_float32_matmul_precision() == precision
 
 
 def test_recomputing_repeats_the_noise_of_transolver_plus(many_chunks):
