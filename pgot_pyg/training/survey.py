@@ -1,6 +1,7 @@
 """One pass over a dataset before training: checks, fingerprints and the training cases' statistics."""
 
 import random
+import statistics
 from dataclasses import dataclass
 
 import torch
@@ -10,9 +11,12 @@ from tqdm import tqdm
 from pgot_pyg.data import REGION, MeshData, fingerprint
 from pgot_pyg.datasets.base import CaseDataset
 from pgot_pyg.errors import InputError
+from pgot_pyg.io.files import some_names
 from pgot_pyg.spec import Field, columns
 from pgot_pyg.surrogate.encoding import check_case, has_mesh
 from pgot_pyg.surrogate.novelty import SHAPES, Envelope
+
+SIZE_RATIO = 20  # between a case and the median; inches for millimetres is 25.4
 
 
 class Moments:
@@ -91,15 +95,18 @@ def survey_cases(dataset: CaseDataset, splits: dict[str, list[int]], quiet: bool
     upper, meshed, grids = -lower, True, set()
     prints: dict[str, dict[str, str]] = {name: {} for name in splits}
     spans: list[Envelope] = []
+    sizes: dict[str, float] = {}
     shaped = set(random.Random(0).sample(splits["train"], min(SHAPES, len(splits["train"]))))
     members = [(name, index) for name, indices in splits.items() for index in indices]
     for split, index in tqdm(members, "Checking", unit="case", delay=2, leave=False, disable=quiet):
         case = MeshData.of(dataset[index])
         check_case(case, task)
         prints[split][records[index].name] = fingerprint(case.to_dict())
+        low, high = case.vertices.double().aminmax(dim=0)
+        if split != "test":  # a test may probe other sizes
+            sizes[records[index].name] = float((high - low).max())
         if split != "train":
             continue
-        low, high = case.vertices.double().aminmax(dim=0)
         lower, upper = lower.minimum(low), upper.maximum(high)
         meshed &= has_mesh(case)
         grids.add(tuple(case.grid_shape.flatten().tolist()) if "grid_shape" in case else None)
@@ -107,5 +114,17 @@ def survey_cases(dataset: CaseDataset, splits: dict[str, list[int]], quiet: bool
         everywhere.add(case.y)
         for item in task.targets if regional is not everywhere else ():
             regional.add(on_region(case.y[:, parts[item.name]], case, item), parts[item.name])
+    _check_sizes(sizes)
     grid = grids.pop() if len(grids) == 1 else None
     return Survey(prints, lower, upper, everywhere, regional, meshed, grid, Envelope.join(spans))
+
+
+def _check_sizes(sizes: dict[str, float]) -> None:
+    """One mesh in other units would set the scale for all, and leave the rest too small to learn from."""
+    usual = statistics.median_low([size for size in sizes.values() if size > 0] or [0.0])
+    odd = [name for name, size in sizes.items() if size > 0 and not 1 / SIZE_RATIO <= size / usual <= SIZE_RATIO]
+    if odd:
+        raise InputError(
+            f"{some_names(odd, 3)}: the mesh is {sizes[odd[0]]:.4g} long where most are near {usual:.4g}, so its "
+            "units are likely wrong. Scale it, or leave it out."
+        )

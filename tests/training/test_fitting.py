@@ -202,3 +202,11 @@ def test_a_test_case_of_another_size_does_not_cost_the_run(tmp_path):
     odd = clouds(1)[0].apply(lambda pos: pos * 100, "pos").update({"split": "test"})
     assert fit(Tiny(), [*clouds(5), odd], epochs=1, out=tmp_path, **QUICK).metrics["cases"] == 1
     assert (tmp_path / "predictions.png").exists()
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e-3])
+def test_one_case_in_other_units_is_named_before_training(factor):
+    cases = clouds()
+    cases[7].pos = cases[7].pos * factor
+    with pytest.raises(InputError, match=r"^7: .* units"):
+        fit(Tiny(), cases, epochs=1, **QUICK)
