@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import batch_norm
 
 LARGE = 2**16  # values, below which a tensor's time is all overhead
-MANY_POINTS = 1_000  # repay the kernels that oneDNN builds for each new shape
+MANY_POINTS = 4_000  # repay the kernels that oneDNN builds for each new shape
 NORM_FLOOR = 1e-5
 
 

@@ -53,7 +53,7 @@ def test_prediction_in_two_sweeps_is_exact(kind, many_chunks, monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_kernels_for_float32_prediction_give_the_same(kind, monkeypatch):
     monkeypatch.setattr(kernels, "LARGE", 0)
-    model, (case,) = small(kind), meshes([2 * kernels.MANY_POINTS])
+    model, (case,) = small(kind), meshes([kernels.MANY_POINTS])
     expected = equations.network(model, case.x, case.pos).float()
     precision = torch.get_float32_matmul_precision()
     with torch.no_grad():
