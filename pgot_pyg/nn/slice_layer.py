@@ -122,7 +122,9 @@ class SliceLayer(torch.nn.Module):
             maps.update({key: tiles.join([view[key] for view in views]) for key in views[0]})
             maps["slices"] = maps["slices"].unflatten(1, (self.heads, self.num_slices))
         for index, chunk in enumerate(tiles.chunks):
-            parts[index] = step(second, parts[index], chunk, assignments[index], tokens[index])
+            output = step(second, parts[index], chunk, assignments[index], tokens[index])
+            # On a huge mesh, new blocks for every layer's features would leave the heap full of holes.
+            parts[index] = output if keep or torch.is_grad_enabled() else parts[index].copy_(output)
 
     is_random = False  # whether assignments are drawn at random in training, and so cannot be computed twice
 
