@@ -106,7 +106,7 @@ def test_maps_and_features_cover_every_layer():
 @pytest.mark.skipif(not shutil.which("g++"), reason="compiling needs a C++ compiler")
 def test_compiled_model_agrees_and_serves_other_sizes_without_compiling_again():
     model = small(PGOT).float()
-    batches = [Batch.from_data_list(meshes(sizes)) for sizes in ([90, 200], [5], [700, 40, 3000])]
+    batches = [Batch.from_data_list(meshes(sizes)) for sizes in ([700, 40, 5000], [90, 200], [5])]
     expected = [model(batch) for batch in batches]
     model.compile()
     with torch.no_grad():
