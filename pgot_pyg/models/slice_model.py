@@ -15,7 +15,7 @@ from torch_geometric.data import Data
 from pgot_pyg.errors import InputError
 from pgot_pyg.models.memory import MemoryModel
 from pgot_pyg.nn.encoding import ReferenceEncoding
-from pgot_pyg.nn.kernels import fast_products, lowered, normalize
+from pgot_pyg.nn.kernels import fast_products, normalize
 from pgot_pyg.nn.pointwise import PointMLP, affine, exact_affine, reset_children
 from pgot_pyg.nn.slice_layer import SliceLayer, tile_call
 from pgot_pyg.nn.tiles import Chunk, Tiles
@@ -168,9 +168,7 @@ class SliceModel(MemoryModel):
 
     def lift(self, x: Tensor, chunk: Chunk) -> Tensor:
         inputs = [x, chunk.pos] if self.reference is None else [x, chunk.pos, self.reference(chunk.pos)]
-        return affine(self.lifting.second, gelu(lowered(exact_affine(self.lifting.first, torch.cat(inputs))))).to(
-            x.dtype
-        )
+        return affine(self.lifting.second, gelu(exact_affine(self.lifting.first, torch.cat(inputs)))).to(x.dtype)
 
     def project(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import Linear, ModuleList
 from torch.nn.functional import gelu
 
-from pgot_pyg.nn.kernels import lowered
 from pgot_pyg.nn.pointwise import Affine, PointMLP, affine, compose, exact_affine
 
 
@@ -62,4 +61,4 @@ class GeometryEncoder(torch.nn.Module):
         return first, compose((self.fuse.weight, self.fuse.bias), second)
 
     def forward(self, folded: tuple[Affine, Affine], pos: Tensor) -> Tensor:
-        return gelu(affine(folded[1], gelu(lowered(exact_affine(folded[0], pos)))))
+        return gelu(affine(folded[1], gelu(exact_affine(folded[0], pos))))

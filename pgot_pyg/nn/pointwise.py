@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn import Linear
 from torch.nn.functional import gelu
 
+from pgot_pyg.nn.kernels import lowered
+
 Affine = tuple[Tensor, Tensor]
 
 
@@ -19,9 +21,10 @@ def affine(layer: Linear | Affine, x: Tensor) -> Tensor:
 
 
 def exact_affine(layer: Linear | Affine, x: Tensor) -> Tensor:
-    """The same, exempt from autocast: for coordinates, and for the output."""
+    """The same, for coordinates, which autocast would blur. Only the result is lowered."""
     with torch.autocast(x.device.type, enabled=False):
-        return affine(layer, x)
+        x = affine(layer, x)
+    return lowered(x)
 
 
 def compose(outer: Affine, inner: Affine) -> Affine:
